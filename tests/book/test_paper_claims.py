@@ -8,6 +8,8 @@ from mmdbook.paper.claims import CLAIMS, NO, UNCLEAR, UNTESTABLE, YES, judge
 from mmdbook.paper.curves import Errors, Interval, published
 from mmdbook.paper.protocol import MANY_CLASSES, RATIOS, SIZES, UCI
 
+COLUMNS = ["dataset", "design", "method", "seed", "n_y", "ratio", "error"]
+
 
 def made_up(curves, datasets=UCI, noise=0.02, seed=0):
     """Ten seeds of errors that scatter around the given curves."""
@@ -20,8 +22,7 @@ def made_up(curves, datasets=UCI, noise=0.02, seed=0):
                 (name, "main", method, s, *points[i], error)
                 for (s, i), error in np.ndenumerate(errors)
             ]
-    columns = ["dataset", "design", "method", "seed", "n_y", "ratio", "error"]
-    return Errors(pd.DataFrame(rows, columns=columns))
+    return Errors(pd.DataFrame(rows, columns=COLUMNS))
 
 
 def test_the_interval_of_a_mean_is_students():
@@ -90,6 +91,31 @@ def test_a_stand_in_gives_no_verdict_but_the_real_data_do():
     assert (found.verdict, found.datasets) == (YES, ["acoustic"])
 
 
+@pytest.mark.parametrize("key", CLAIMS)
+@pytest.mark.parametrize("dataset", ["shuttle", "acoustic", "mine"])
+def test_a_run_of_one_data_set_at_one_size_can_be_judged(key, dataset):
+    rows = [(dataset, "main", "SMO-MKL", seed, 100, 0.5, 0.1 + seed / 100) for seed in range(3)]
+    found = judge(CLAIMS[key], Errors(pd.DataFrame(rows, columns=COLUMNS)))
+    assert found.verdict in (UNCLEAR, UNTESTABLE)
+
+
+def test_our_error_is_set_against_the_published_one_at_the_same_sizes():
+    theirs = dict(zip(SIZES, published("shuttle", "MMD"), strict=True))
+    errors = {10: 2 * theirs[10], 70: 2 * theirs[70], 100: 0.5}
+    rows = [
+        ("shuttle", "main", "MMD", s, n, 0.5, error) for s in (0, 1) for n, error in errors.items()
+    ]
+    frame = pd.DataFrame(rows, columns=COLUMNS)
+    assert Errors(frame).over_published("MMD", ["shuttle"]).value == pytest.approx(2)
+    assert np.isnan(Errors(frame[frame.n_y == 100]).over_published("MMD", ["shuttle"]).value)
+
+
+def test_a_curve_over_the_shares_takes_one_size():
+    frame = pd.DataFrame({"dataset": "german", "n_y": [50, 100], "ratio": [0.1, 0.2]})
+    with pytest.raises(ValueError, match="give a single n_y"):
+        Errors(frame)
+
+
 def test_one_failed_fit_leaves_a_claim_open():
     errors = made_up({"MMD": 0.1, "MMD-MKL": 0.01})
     errors.table("german", "MMD")[3] = np.nan
@@ -130,8 +156,7 @@ def test_an_interval_covers_when_data_sets_have_different_numbers_of_seeds():
             for name, seeds in (("german", 30), ("shuttle", 10))
             for seed in range(seeds)
         ]
-        columns = ["dataset", "design", "method", "seed", "n_y", "ratio", "error"]
-        errors = Errors(pd.DataFrame(rows, columns=columns))
+        errors = Errors(pd.DataFrame(rows, columns=COLUMNS))
         found = errors.interval(
             lambda curve: curve("german", "MMD")[0] * curve("shuttle", "MMD")[0]
         )

@@ -153,6 +153,7 @@ def test_a_missing_data_set_keeps_its_stored_rows(chapter, empty_store, monkeypa
     assert set(more.dataset) == {"diabetes"}
     with pytest.raises(ValueError, match="make data"):
         experiment.run(["saheart"], [MEDIAN], seeds=3, **SIZES)
+    assert experiment.run(["saheart"], [MEDIAN], seeds=3, required=False, **SIZES).empty
 
 
 def test_a_failed_fit_spoils_its_mean_but_replaces_no_good_one(chapter, empty_store):

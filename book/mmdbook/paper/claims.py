@@ -55,6 +55,8 @@ def flatness(curve: Curve, datasets: Sequence[str], methods: Sequence[str] = DIR
 
 def pointwise(curve: Curve, datasets: Sequence[str], rivals: Sequence[str]) -> np.ndarray:
     """MMD-MKL's error over that of its best rival, at every point of every panel."""
+    if not datasets:
+        return np.array([np.nan])
     best = [np.min([curve(name, rival) for rival in rivals], axis=0) for name in datasets]
     return np.concatenate([curve(name, "MMD-MKL") for name in datasets]) / np.concatenate(best)
 
@@ -62,7 +64,8 @@ def pointwise(curve: Curve, datasets: Sequence[str], rivals: Sequence[str]) -> n
 def steps(curve: Curve, datasets: Sequence[str], method: str) -> np.ndarray:
     """The error at each training size, over that at the size before."""
     curves = [curve(name, method) for name in datasets]
-    return np.concatenate([errors[1:] / errors[:-1] for errors in curves])
+    rises = [rise for errors in curves for rise in errors[1:] / errors[:-1]]
+    return np.array(rises or [np.nan])  # a run at one size has no step to measure
 
 
 def fall(curve: Curve, datasets: Sequence[str], method: str = "MMD-MKL") -> float:

@@ -16,7 +16,7 @@ import pandas as pd
 from scipy import stats
 
 from mmdbook import results
-from mmdbook.paper.protocol import DATASETS, RATIOS, settings
+from mmdbook.paper.protocol import DATASETS, MANY_CLASSES, RATIOS, SIZES, settings
 from mmdlib.datasets import catalogue
 
 Curve = Callable[..., np.ndarray]  # (dataset, method) -> the mean error at each point
@@ -55,6 +55,8 @@ class Errors:
         self._points: dict[str, np.ndarray] = {}
         for name, rows in frame.groupby("dataset", sort=False):
             x = "ratio" if rows.ratio.nunique() > 1 else "n_y"
+            if x == "ratio" and rows.n_y.nunique() > 1:
+                raise ValueError("A curve runs over the shares or the sizes: give a single n_y.")
             self._points[name] = np.unique(rows[x].dropna())
             for (method, design), part in rows.groupby(["method", "design"]):
                 table = part.pivot(index="seed", columns=x, values="error")
@@ -134,14 +136,23 @@ class Errors:
     def over_published(
         self, method: str, datasets: Sequence[str], design: str = "main"
     ) -> Interval:
-        """A method's mean error over the published one, where that stays within its axes."""
-        theirs = [np.nanmean(published(name, method)) for name in datasets]
+        """A method's mean error over the published one, at the points that both curves have."""
+        theirs = {name: self._published_here(name, method) for name in datasets}
 
         def statistic(curve: Curve) -> float:
-            ours = [curve(name, method, design).mean() for name in datasets]
-            return geometric(np.divide(ours, theirs))
+            ratios = []
+            for name, errors in theirs.items():
+                shared = np.isfinite(errors)
+                ratios.append(curve(name, method, design)[shared].sum() / errors[shared].sum())
+            return geometric(ratios)
 
         return self.interval(statistic)
+
+    def _published_here(self, dataset: str, method: str) -> np.ndarray:
+        """The published errors at our points, and NaN where the paper has none."""
+        drawn = SIZES if dataset in MANY_CLASSES else RATIOS
+        errors = dict(zip(drawn, published(dataset, method), strict=False))
+        return np.array([errors.get(x, np.nan) for x in self._points.get(dataset, RATIOS)])
 
 
 def stored() -> pd.DataFrame:
@@ -182,6 +193,11 @@ def title(dataset: str) -> str:
         return dataset
     name, original = known.loc[dataset, ["title", "stands_in_for"]]
     return f"{name} (stand-in for {original})" if original else name
+
+
+def listed(names: Sequence[str]) -> str:
+    """Names for a sentence: "A", "A and B", or "A, B and C"."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 @cache

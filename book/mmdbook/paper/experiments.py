@@ -65,11 +65,14 @@ class Experiment:
         n_u: int,
         seeds: int,
         designs: Sequence[str] = ("main",),
+        *,
+        required: bool = True,
     ) -> pd.DataFrame:
         """One row for each unlabelled set. Stored fits are loaded, and the others computed.
 
         ``sets`` holds the names of data sets, or your own :class:`Data`. One that would have to
-        be computed and is not on this machine is left out, with a notice.
+        be computed and is not on this machine is left out, with a notice. If that leaves none, it
+        is an error, unless the run is not ``required``.
         """
         sizes = np.unique(n_y).tolist()
         _check(sets, methods, self.estimators, designs)
@@ -88,6 +91,8 @@ class Experiment:
         data = _at_hand({fit.dataset for fit in todo} - own.keys()) | own
         lost = {fit.dataset for fit in fits if fit not in stored and fit.dataset not in data}
         if lost == names.keys():
+            if not required:
+                return pd.DataFrame(columns=KEY + _SCORES)
             raise ValueError(
                 f"These settings are not stored, and this machine lacks {', '.join(names)}. "
                 "Run `make data`, or choose 'diabetes' or 'indian_pines', which are installed."

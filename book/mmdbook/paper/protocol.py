@@ -24,7 +24,8 @@ DATASETS = UCI + TEXTS + MANY_CLASSES
 RATIOS = (0.01, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99)
 SIZES = (10, 30, 50, 70, 90)
 
-#: Fixed before the runs: the paper's ten, and more where fits are cheap and decide most claims.
+#: The paper's ten, and more where fits are cheap and decide most claims. The 60 were fixed before
+#: the runs. The controls were to have 20, and were cut to save time after the runs had begun.
 SEEDS = {"UCI": 60, "controls and other data": 10}
 
 #: Each control changes one thing in the main design, except "with replacement", which reaches the
