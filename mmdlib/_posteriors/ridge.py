@@ -6,7 +6,7 @@ in the rows. With K the kernel between rows and centres, and K_c that among the 
     a = A⁻¹ K'Y,  where  A = K'K + λ K_c.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import linalg, sparse
@@ -18,12 +18,13 @@ from mmdlib._sums.many_widths import decay
 from mmdlib.kernels import median_width
 
 CENTRES, CENTRES_FOR_WORDS = 700, 1500
-RATES = (0.25, 4.0)
+_SQUARINGS = 4  # of the wide Gaussian, which give the narrow one
+RATES = (0.25, 0.25 * 2**_SQUARINGS)
 PENALTIES = np.array([0.01, 0.03, 0.1, 0.3, 1, 3, 10])
 JITTER = 1e-4
 #: Beyond this many kernel values at a time, the compiled exponential repays its loading.
 MANY_VALUES = 2**20
-_TILE = 128
+_TILE = 256
 _KEPT = 2**20  # rows times classes
 
 
@@ -40,24 +41,20 @@ class Ridges:
         )
         Y = np.eye(codes.max() + 1)[codes] - 1 / (codes.max() + 1)
         fits = [self._regress(X, Y, rate) for rate in RATES]
-        self._coefficients = [a for a, _ in fits]
+        self._coefficients = np.array([a.T for a, _ in fits])
         self.held_out = np.array([scores for _, scores in fits])
 
     def __call__(self, X: Rows) -> Array:
         scores = np.empty((len(RATES), X.shape[0], self.held_out.shape[2]))
-        kernel = self._kernel_for(X)
+        kernels = _kernels if X.shape[0] * len(self.centres) > MANY_VALUES else _plain_kernels
         for tile in _tiles(X, _TILE):
-            squares = self._squares(X[tile])
-            for j, rate in enumerate(RATES):
-                scores[j, tile] = kernel(squares, rate / self._width**2).T @ self._coefficients[j]
+            values = kernels(self._squares(X[tile]), self._width)
+            scores[:, tile] = (self._coefficients @ values).swapaxes(1, 2)
         return scores
 
     def kernel(self, X: Rows, rate: float) -> Array:
         """Return the (rows, centres) matrix."""
-        return self._kernel_for(X)(self._squares(X), rate / self._width**2).T
-
-    def _kernel_for(self, X: Rows) -> Callable[[Array, float], Array]:
-        return _kernel if X.shape[0] * len(self.centres) > MANY_VALUES else _plain_kernel
+        return _kernel(self._squares(X), rate / self._width**2).T
 
     def _squares(self, X: Rows) -> Array:
         return self._distances(X, 100 * self._width**2)
@@ -104,18 +101,27 @@ class Ridges:
         return a, scores
 
 
-def _plain_kernel(squares: Array, rate: float) -> Array:
+def _kernel(squares: Array, rate: float) -> Array:
     return 1 + np.exp(-rate * squares)
 
 
+def _plain_kernels(squares: Array, width: float) -> Array:
+    return np.array([_kernel(squares, rate / width**2) for rate in RATES])
+
+
 @compiled(fastmath={"contract", "nnan", "nsz"})
-def _kernel(squares: Array, rate: float) -> Array:
-    """Return 1 + exp(-rate · squares), in one pass."""
-    flat = squares.ravel()
-    values = np.empty(len(flat))
+def _kernels(squares: Array, width: float) -> Array:
+    """Return both kernels for the price of one exponential."""
+    flat, rate = squares.ravel(), RATES[0] / width**2
+    values = np.empty((2, len(flat)))
+    wide, narrow = values[0], values[1]
     for i in range(len(flat)):
-        values[i] = 1 + decay(rate * flat[i])
-    return values.reshape(squares.shape)
+        gaussian = decay(rate * flat[i])
+        wide[i] = 1 + gaussian
+        for _ in range(_SQUARINGS):
+            gaussian *= gaussian
+        narrow[i] = 1 + gaussian
+    return values.reshape((2, *squares.shape))
 
 
 def _tiles(X: Rows, size: int) -> Iterator[slice]:

@@ -1,6 +1,6 @@
 """The mean of several fitted trees' ``predict_proba``, in little memory and for many rows.
 
-The compiled loop is twice as fast as the trees' own, and that is a third of a whole prediction.
+The compiled loop is over twice as fast as the trees' own, and is a third of a whole prediction.
 """
 
 from typing import Any
@@ -13,8 +13,7 @@ from mmdlib._compiled import compiled
 
 #: From this many rows at a time, the compiled loop repays its loading.
 MANY_ROWS = 4096
-_FEW_CLASSES = 32
-_ABREAST = 16  # rows that descend together, so that the processor need not wait for any one
+_ABREAST = 256  # rows that descend together, so that the processor need not wait for any one
 
 
 class Ballot:
@@ -41,15 +40,20 @@ class Votes:
         self._children = np.where(children < 0, itself, children + offsets).astype(np.uint32)
         self._features = np.concatenate([tree.feature.clip(0) for tree in trees]).astype(np.uint32)
         self._thresholds = np.concatenate([tree.threshold for tree in trees])
-        shares = sparse.vstack([ballot.shares for ballot in ballots], "csr")
-        self._shares = shares.toarray() if shares.shape[1] <= _FEW_CLASSES else shares
+        self._shares = sparse.vstack([ballot.shares for ballot in ballots], "csr")
 
     def __call__(self, X: Rows) -> Array:
         X = X.astype(np.float32)
-        if X.shape[0] < MANY_ROWS or sparse.issparse(X) or sparse.issparse(self._shares):
-            return self._plain_sums(X) / len(self._trees)
-        nodes = self._children, self._features, self._thresholds, self._shares
-        return _descend(np.ascontiguousarray(X), self._roots, *nodes) / len(self._trees)
+        is_plain = X.shape[0] < MANY_ROWS or sparse.issparse(X)
+        return (self._plain_sums(X) if is_plain else self._sums(X)) / len(self._trees)
+
+    def _sums(self, X: Array) -> Array:
+        total = np.zeros((len(X), self._shares.shape[1]))
+        nodes = self._children, self._features, self._thresholds
+        table = self._shares
+        shares = table.indptr.astype(np.uint32), table.indices.astype(np.uint32), table.data
+        _add_votes(np.ascontiguousarray(X), self._roots, nodes, shares, total)
+        return total
 
     def _plain_sums(self, X: Rows) -> Array:
         leaves = np.array([tree.apply(X) for tree in self._trees]).T + self._roots
@@ -60,21 +64,28 @@ class Votes:
 
 
 @compiled()
-def _descend(
-    X: Array, roots: Codes, children: Codes, features: Codes, thresholds: Array, values: Array
-) -> Array:
-    total, at = np.zeros((len(X), values.shape[1])), np.empty(_ABREAST, dtype=np.uint32)
-    for root in roots:
-        for start in range(0, len(X), _ABREAST):
-            rows, sums = X[start : start + _ABREAST], total[start : start + _ABREAST]
-            at[:], moving = root, True
-            while moving:
-                moving = False
-                for i in range(len(rows)):
-                    node = at[i]
-                    at[i] = children[node, np.uint32(rows[i, features[node]] > thresholds[node])]
-                    moving |= at[i] != node
-            for i in range(len(rows)):
-                for y in range(values.shape[1]):
-                    sums[i, y] += values[at[i], y]
-    return total
+def _add_votes(X: Array, roots: Codes, nodes: tuple, shares: tuple, total: Array) -> None:
+    """Add to `total` the shares of each leaf that a row reaches. They are the parts of a CSR."""
+    starts, classes, values = shares
+    for start in range(0, len(X), _ABREAST):
+        rows, sums = X[start : start + _ABREAST], total[start : start + _ABREAST]
+        for root in roots:
+            for i, leaf in enumerate(_leaves(rows, root, nodes)):
+                for k in range(starts[leaf], starts[leaf + np.uint32(1)]):
+                    sums[i, classes[k]] += values[k]
+
+
+@compiled()
+def _leaves(rows: Array, root: int, nodes: tuple) -> Any:
+    """Move all the rows down one tree, a level at a time. Unsigned indices need no sign check."""
+    children, features, thresholds = nodes
+    at, moving = np.full(len(rows), root, np.uint32), np.arange(len(rows), dtype=np.uint32)
+    count = np.uint64(len(rows))
+    while count:
+        level, count = moving[:count], np.uint64(0)
+        for i in level:
+            node = at[i]
+            node = children[node, np.uint32(rows[i, features[node]] > thresholds[node])]
+            at[i], moving[count] = node, i
+            count += np.uint64(children[node, 0] != node)  # a row in a leaf drops off the list
+    return at

@@ -74,10 +74,15 @@ def _methods() -> dict[str, Any]:
 
 
 def _draw(data: str, rows: int) -> tuple[Array, Codes, Array, Codes]:
-    """Balanced labelled rows, and unlabelled rows whose shares are as 1 : 2 : 3 and so on."""
+    """Labelled rows, and unlabelled rows whose shares are as 1 : 2 : 3 and so on.
+
+    The classes have unequal numbers of labels, since `AutoQuantifier` then has more to do: its
+    estimate depends on the fit test.
+    """
     rng = np.random.default_rng(SEED)
     classes = 3 if data == "generated" else 6
-    y = np.repeat(np.arange(classes), LABELLED // classes)
+    sizes = np.linspace(1.25, 0.75, classes) * LABELLED / classes
+    y = np.repeat(np.arange(classes), sizes.round().astype(int))
     weights = np.arange(1, classes + 1)
     codes = rng.choice(classes, rows, p=weights / weights.sum())
     if data == "generated":
@@ -87,7 +92,7 @@ def _draw(data: str, rows: int) -> tuple[Array, Codes, Array, Codes]:
     X, U = np.empty((len(y), 36)), np.empty((rows, 36))
     for code, label in enumerate(np.unique(landsat.y)):
         members = rng.permutation(landsat.X[landsat.y == label])
-        X[y == code], others = np.split(members, [LABELLED // classes])
+        X[y == code], others = np.split(members, [np.sum(y == code)])
         U[codes == code] = rng.choice(others, np.sum(codes == code))
     scaler = StandardScaler().fit(X)
     return scaler.transform(X), y, scaler.transform(U, copy=False), codes
