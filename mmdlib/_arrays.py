@@ -55,6 +55,13 @@ def squared_norms(matrix: Rows) -> Array:
     return np.einsum("ij,ij->i", matrix, matrix)
 
 
+def measured_columns(rows: sparse.csr_array) -> NDArray[np.bool_]:
+    """Tell numbers from the weights of words: they fill most rows, and go beyond ±1."""
+    n, d = rows.shape
+    large = np.bincount(rows.indices[np.abs(rows.data) > 1], minlength=d) > 0
+    return large & (2 * np.bincount(rows.indices, minlength=d) >= n)
+
+
 def averaging_matrix(codes: Codes) -> Array:
     """Return the (classes, rows) matrix whose product with a table gives its class means."""
     members = codes == np.arange(codes.max() + 1)[:, None]

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from mmdlib._arrays import Rows, dense
+from mmdlib._arrays import Rows, dense, measured_columns
 from mmdlib._distances import standard_deviations
 
 _SEVERAL, _WIDE = 50, 500  # columns
@@ -24,7 +24,7 @@ class Scaling:
         if self._words:
             rows = sparse.csr_array(rows)
             largest = dense(abs(rows).max(axis=0)).ravel()
-            measured = (2 * np.bincount(rows.indices, minlength=d) >= n) & (largest > 1)
+            measured = measured_columns(rows)
             self._scale = np.where(measured, standard_deviations(rows), np.maximum(largest, 1))
         else:
             rows = dense(rows)

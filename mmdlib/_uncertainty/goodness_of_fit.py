@@ -12,7 +12,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse, special
 
-from mmdlib._arrays import Array, Codes, Rows, count_rows, squared_norms, take
+from mmdlib._arrays import (
+    Array,
+    Codes,
+    Rows,
+    count_rows,
+    dense,
+    measured_columns,
+    squared_norms,
+    take,
+)
 from mmdlib._distances import SquaredDistances
 from mmdlib._sums.mixtures import nearest_mixture
 from mmdlib.kernels import Kernel, median_width
@@ -21,6 +30,9 @@ from mmdlib.kernels import Kernel, median_width
 LANDMARKS = 100
 #: Rows whose kernel values are held at one time.
 BLOCK = 2048
+#: The variance of a number that stands beside words, whose squared length is 1. As one word among
+#: thousands it would drown, and with much more than this it would drown the words.
+NUMBER_WEIGHT = 0.03
 _CLEAR = 0.05
 
 
@@ -39,30 +51,50 @@ class LandmarkGaussian:
 
     def __init__(self, landmarks: Rows) -> None:
         count, columns = landmarks.shape
-        self._wordlike = sparse.issparse(landmarks) and landmarks.nnz < 0.1 * count * columns
-        if self._wordlike:
-            self._columns = np.flatnonzero(np.bincount(landmarks.indices) > 1)
-            spread = np.sqrt(squared_norms(landmarks[:, self._columns].T))
+        self._words: Codes | None = None
+        if sparse.issparse(landmarks) and landmarks.nnz < 0.1 * count * columns:
+            measured = measured_columns(landmarks)
+            repeated = np.bincount(landmarks.indices, minlength=columns) > 1
+            self._words, self._numbers = (
+                np.flatnonzero(repeated & ~measured),
+                np.flatnonzero(measured),
+            )
+            self._word_weights = _inverse(np.sqrt(squared_norms(landmarks[:, self._words].T)))
+            spread = _spread(landmarks[:, self._numbers]) / np.sqrt(NUMBER_WEIGHT)
         else:
-            values = landmarks.toarray() if sparse.issparse(landmarks) else landmarks
-            spread = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 0)
-        self._weights = 1 / np.where(spread > 0, spread, 1)
+            spread = _spread(landmarks)
+        self._weights = _inverse(spread)
         scaled = self._scaled(landmarks)
         self._distances, self._width = SquaredDistances(scaled), median_width(scaled)
 
     def _scaled(self, rows: Rows) -> Rows:
-        if not sparse.issparse(rows):
-            return rows * self._weights
-        rows = sparse.csr_array(rows[:, self._columns] if self._wordlike else rows, copy=True)
-        rows.data *= self._weights[rows.indices]
-        if self._wordlike:
-            lengths = np.sqrt(squared_norms(rows))
-            rows.data /= np.repeat(np.where(lengths > 0, lengths, 1), np.diff(rows.indptr))
-        return rows
+        if self._words is None:
+            return _times(rows, self._weights)
+        words = _times(rows[:, self._words], self._word_weights)
+        words.data *= np.repeat(_inverse(np.sqrt(squared_norms(words))), np.diff(words.indptr))
+        return sparse.hstack([words, _times(rows[:, self._numbers], self._weights)], "csr")
 
     def __call__(self, rows: Rows) -> Array:
         squares = self._distances(self._scaled(rows), negligible=100 * self._width**2)
         return np.exp(squares.T / (-2 * self._width**2))
+
+
+def _spread(rows: Rows) -> Array:
+    values = dense(rows)
+    return np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 0)
+
+
+def _inverse(sizes: Array) -> Array:
+    return 1 / np.where(sizes > 0, sizes, 1)
+
+
+def _times(rows: Rows, weights: Array) -> Rows:
+    """Multiply each column by its weight."""
+    if not sparse.issparse(rows):
+        return rows * weights
+    rows = sparse.csr_array(rows, copy=True)
+    rows.data *= weights[rows.indices]
+    return rows
 
 
 class FitTest:

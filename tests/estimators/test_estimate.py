@@ -5,6 +5,7 @@ from functools import partial
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 import samples
 from scipy import stats
@@ -135,6 +136,23 @@ def test_the_fit_test_has_room_to_see_among_many_classes():
     sets = (centres[z] + rng.normal(size=(len(z), 10)) for z in (y, np.r_[y, [120] * 400]))
     known, strange = (model.estimate(U).fit_pvalue for U in sets)
     assert known > 0.01 and strange < 1e-4
+
+
+@pytest.mark.parametrize("kind", KINDS[:2])
+def test_the_fit_test_sees_both_a_number_and_the_words_beside_it(kind):
+    rng = np.random.default_rng(0)
+    vocabulary = ["".join(word) for word in rng.choice(list("abcdefghijklmnop"), (900, 5))]
+
+    def table(codes):
+        texts = [" ".join(rng.choice(vocabulary[100 * y : 100 * y + 400], 6)) for y in codes]
+        return pd.DataFrame({"text": texts, "age": rng.normal(40 + 5 * codes, 10)})
+
+    y, third = np.arange(300) % 2, np.arange(300) % 3 == 0
+    model = kind(random_state=0).fit(table(y), y)
+    assert model.estimate(U := table(y)).fit_pvalue > 0.05
+    assert model.estimate(U.assign(age=U.age + 30 * third)).fit_pvalue < 0.001
+    slogan = U.text.mask(third, U.text + " " + " ".join(vocabulary[200:204]))
+    assert model.estimate(U.assign(text=slogan)).fit_pvalue < 0.01
 
 
 def test_the_misfit_is_in_units_of_the_distance_between_classes():
