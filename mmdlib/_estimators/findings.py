@@ -9,6 +9,7 @@ import numpy as np
 from mmdlib._arrays import Array, Codes, Rows
 from mmdlib._estimators.result import Move
 from mmdlib._input.encoder import Encoder
+from mmdlib._input.features import RUN_LENGTHS, Feature
 from mmdlib._input.names import folded, quoted
 from mmdlib._uncertainty.columns import ColumnProfile, Extremes
 
@@ -25,12 +26,10 @@ class Findings:
 
     def __init__(self, rows: Rows, codes: Codes, encoder: Encoder, table: Any) -> None:
         self._raw, self._kinds, self._table = encoder.raw, encoder.kinds, table
-        self._names = [""] if self._raw else encoder.feature_names
-        known = {str(name): name for name in self._kinds}
-        self._origins = [_origin(name, known) for name in self._names]
-        self._columns = list(dict.fromkeys(self._origins))
+        self._names = [Feature("")] if self._raw else encoder.features
+        self._columns = list(dict.fromkeys(column for column, _ in self._names))
         number = {column: k for k, column in enumerate(self._columns)}
-        origins = np.array([number[column] for column in self._origins])
+        origins = np.array([number[column] for column, _ in self._names])
         self._profile = ColumnProfile(self._features(rows, len(codes)), codes, origins)
         self._places = {name: j for j, name in enumerate(self._names)}
         self._words: dict[Hashable, dict[str, str]] = {}
@@ -64,7 +63,8 @@ class Findings:
         for change in shift, unexplained:
             size, limit = np.abs(change), len(found) + _LISTED
             for j in np.argsort(-size, kind="stable")[: min(np.count_nonzero(size), 20 * _LISTED)]:
-                move = Move(self._origins[j], self._detail(j, change), shift[j], unexplained[j])
+                column = self._names[j].column
+                move = Move(column, self._detail(j, change), shift[j], unexplained[j])
                 found.setdefault((move.column, move.detail), move)
                 if len(found) == limit:
                     break
@@ -72,27 +72,18 @@ class Findings:
 
     def _detail(self, j: int, change: Array) -> str:
         """A feature's category; or for a run of characters, a word that moved with it."""
-        column = self._origins[j]
-        detail = self._names[j].removeprefix(str(column)).removeprefix(": ")
+        column, detail = self._names[j]
         if self._kinds.get(column) != "text":
             return detail
         if column not in self._words:
             self._words[column] = _word_of_each_run(self._table[column].dropna()[:_TEXTS])
         if (word := self._words[column].get(detail)) is None:
             return ""  # an axis of a sentence encoder
-        runs = [self._places.get(f"{column}: {run}") for run in _runs(word)]
+        runs = [self._places.get(Feature(column, run)) for run in _runs(word)]
         together = np.mean([change[k] * change[j] > 0 for k in runs if k is not None])
         if together > 0.5 and len(word) <= _LONGEST_WORD:
             return word
         return f"…{detail}…".replace("… ", "").replace(" …", "")
-
-
-def _origin(feature: str, columns: dict[str, Hashable]) -> Hashable:
-    """A feature is named after its column, alone or followed by a colon and a detail."""
-    name = feature
-    while name not in columns and ": " in name:
-        name = name.rpartition(": ")[0]
-    return columns.get(name, feature)
 
 
 def _word_of_each_run(texts: Any) -> dict[str, str]:
@@ -105,5 +96,5 @@ def _word_of_each_run(texts: Any) -> dict[str, str]:
 
 
 def _runs(word: str) -> list[str]:
-    padded = f" {word} "
-    return [padded[i : i + n] for n in (3, 4) for i in range(len(padded) - n + 1)]
+    padded, (least, most) = f" {word} ", RUN_LENGTHS
+    return [padded[i : i + n] for n in range(least, most + 1) for i in range(len(padded) - n + 1)]

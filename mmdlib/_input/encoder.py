@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from mmdlib._arrays import Codes, Rows, count_rows, dense, take
 from mmdlib._input import cells
-from mmdlib._input.features import TableFeatures
+from mmdlib._input.features import Feature, TableFeatures
 from mmdlib._input.rows import TEXT, as_numbers, as_table, by_name
 from mmdlib._input.source import Source
 from mmdlib._input.table import read_table
@@ -81,13 +81,14 @@ class Encoder:
             )  # one, for its name and container
             return self._in_order(X, "labelled")
         if self.kinds:
-            self._features = TableFeatures(X, self._used, self.embed)
-            rows, blocks = self._features.transform(X, Source())
-            self.n_columns, self.feature_names = len(self.kinds), self._features.names
+            self._table = TableFeatures(X, self._used, self.embed)
+            rows, blocks = self._table.transform(X, Source())
+            self.n_columns, self.features = len(self.kinds), self._table.features
         else:
             rows, blocks = as_numbers(X, "labelled"), []
             self.n_columns = rows.shape[1]
-            self.feature_names = [f"x{f}" for f in range(rows.shape[1])]
+            self.features = [Feature(f"x{f}") for f in range(rows.shape[1])]
+        self.feature_names = list(map(str, self.features))
         self.sparse = sparse.issparse(rows)
         self.mean, self.scale = np.zeros(rows.shape[1]), np.ones(rows.shape[1])
         if self.standardize and rows.shape[1]:
@@ -95,7 +96,7 @@ class Encoder:
             scaler = StandardScaler(with_mean=not self.sparse).fit(rows)
             self.mean, self.scale = scaler.mean_, scaler.scale_
         rows = self._scaled(rows)
-        return self._features.join([rows, *blocks]) if self.kinds else rows
+        return self._table.join([rows, *blocks]) if self.kinds else rows
 
     def transform(self, U: Rows, first_row: int = 0, source: Source | None = None) -> Rows:
         """Encode unlabelled rows. Messages number those of an array from ``first_row``.
@@ -112,8 +113,8 @@ class Encoder:
         source = source or Source()
         typed = cells.parse(self._named(U, first_row), self._used, source)
         source.count(typed)
-        rows, blocks = self._features.transform(typed, source)
-        return self._features.join([self._scaled(rows), *blocks])
+        rows, blocks = self._table.transform(typed, source)
+        return self._table.join([self._scaled(rows), *blocks])
 
     def unscaled(self, rows: Rows) -> Rows:
         """Return encoded rows in their columns' own units. Sparse rows keep their scale."""

@@ -1,7 +1,7 @@
 """From typed columns to rows of numbers, with encoders fitted on the labelled rows."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,8 @@ from mmdlib._input.source import Source
 
 MAX_CATEGORIES = 200
 MAX_TERMS = 20_000
+#: The least and the most characters in a term.
+RUN_LENGTHS = (3, 4)
 _MAX_DENSE = 500
 
 _MEASURED = "number", "boolean", "date", "duration"
@@ -25,11 +27,21 @@ _DAY = pd.Timedelta(days=1)
 _EPOCH = pd.Timestamp(0, tz="UTC", unit="s")
 
 
+class Feature(NamedTuple):
+    """The column that a feature comes from, and which part of it: a category, a term or nothing."""
+
+    column: Hashable
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.column}: {self.detail}" if self.detail else str(self.column)
+
+
 class Measures:
     """Numbers, booleans, dates and durations: one feature each, in the order of the table.
 
-    A missing cell takes the labelled median. `gaps` marks it, in the columns where labelled
-    cells are missing too.
+    A missing cell takes the labelled median. A feature in `gaps` marks it, in the columns where
+    labelled cells are missing too.
     """
 
     def __init__(self, typed: pd.DataFrame, kinds: dict[Hashable, str]) -> None:
@@ -39,7 +51,7 @@ class Measures:
         if self.names:
             self._imputer = SimpleImputer(strategy="median", keep_empty_features=True).fit(values)
         self._gappy = np.isnan(values).any(axis=0)
-        self.gap_names = [f"{self.names[j]}: missing" for j in np.flatnonzero(self._gappy)]
+        self.gaps = [Feature(self.names[j], "missing") for j in np.flatnonzero(self._gappy)]
         self._low, self._high = np.fmin.reduce(values), np.fmax.reduce(values)
 
     def _values(self, typed: pd.DataFrame) -> np.ndarray:
@@ -100,7 +112,7 @@ class Terms:
     def __init__(self, column: pd.Series) -> None:
         self._vectoriser = TfidfVectorizer(
             analyzer="char_wb",
-            ngram_range=(3, 4),
+            ngram_range=RUN_LENGTHS,
             preprocessor=folded,
             min_df=2 if len(column) >= 50 else 1,
             max_features=MAX_TERMS,
@@ -139,11 +151,11 @@ class TableFeatures:
                 self._others[name] = Categories(typed[name])
             elif kind == "text":
                 self._others[name] = Terms(typed[name]) if embed is None else Sentences(embed)
-        self.names = [str(name) for name in self._measures.names] + self._measures.gap_names
+        self.features = [*map(Feature, self._measures.names), *self._measures.gaps]
         for name, encoder in self._others.items():
-            self.names += [f"{name}: {feature}" for feature in encoder.names]
+            self.features += [Feature(name, detail) for detail in encoder.names]
         categories = [e for e in self._others.values() if isinstance(e, Categories)]
-        indicators = len(self._measures.gap_names) + sum(len(e.names) for e in categories)
+        indicators = len(self._measures.gaps) + sum(len(e.names) for e in categories)
         self._sparse = (has_text and embed is None) or indicators > _MAX_DENSE
 
     def transform(self, typed: pd.DataFrame, source: Source) -> tuple[np.ndarray, list[Any]]:

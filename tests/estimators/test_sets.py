@@ -150,6 +150,13 @@ def test_moved_tells_a_change_of_shares_from_a_change_of_a_column(model):
     assert moved.unexplained["d"] == pytest.approx(1, abs=0.2)
 
 
+def test_moved_tells_a_category_from_a_column_of_the_same_name():
+    table = pd.DataFrame({"plan": np.tile(["free", "paid"], 150), "plan: free": X[:, 0]})
+    model = MMDQuantifier("median", random_state=0).fit(table, y)
+    moved = model.estimate(table.assign(plan="free")).moved
+    assert set(zip(moved.column, moved.detail, strict=True)) == {("plan", "free"), ("plan", "paid")}
+
+
 def test_moved_names_whole_words():
     rng = np.random.default_rng(0)
     vocabulary = ["song", "video", "love", "music", "great", "voice", "old", "best", "dance"]
