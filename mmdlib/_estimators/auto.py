@@ -12,14 +12,14 @@ from mmdlib._arrays import Array, Codes, Rows, averaging_matrix, count_rows, tak
 from mmdlib._checks import Seed
 from mmdlib._estimators.evidence import Evidence
 from mmdlib._estimators.own_classifier import WithOwnClassifier
-from mmdlib._estimators.result import Estimate
 from mmdlib._input.origins import split_sources
 from mmdlib._input.streaming import Sums
 from mmdlib._posteriors.by_source import held_out_by_source
 from mmdlib._posteriors.model import Posteriors
-from mmdlib._posteriors.shares import Shares, posteriors_at, tabulate
+from mmdlib._posteriors.shares import ShareSolver, posteriors_at, tabulate
 from mmdlib._sums.threads import ordered_sum
-from mmdlib._uncertainty import audits, drift, drift_sources
+from mmdlib._uncertainty import drift, drift_sources
+from mmdlib._uncertainty.audits import Shares
 from mmdlib._uncertainty.intervals import share_intervals
 from mmdlib._uncertainty.lookalikes import warn_if_inseparable
 
@@ -142,7 +142,7 @@ class AutoQuantifier(WithOwnClassifier):
     def _fit(self, rows: Rows, codes: Codes, rng: np.random.Generator) -> None:
         self._posteriors = Posteriors(rows, codes, rng, self.classifier)
         held_out = self._posteriors.held_out
-        self._shares = Shares(held_out, codes)
+        self._shares = ShareSolver(held_out, codes)
 
         means = averaging_matrix(codes) @ held_out
         warn_if_inseparable((means + means.T) / 2, held_out, codes, self.classes_)
@@ -210,18 +210,19 @@ class AutoQuantifier(WithOwnClassifier):
             return shares.ratios
         return self._allowance(summary, matched, excess).ratios if excess else matched
 
-    def _infer(self, evidence: Evidence, level: float) -> Estimate:
+    def _landmark_sums(self, summary: Any, rows: Rows, weights: Array | None) -> Array:
+        if self._pulls:
+            return summary.landmark_sums
+        return super()._landmark_sums(summary, rows, weights)
+
+    def _with_limits(self, evidence: Evidence, level: float) -> tuple[Shares, str]:
         summary, fit_test = evidence.summary, self._reference.fit_test
-        landmark_sums = summary.landmark_sums if self._pulls else evidence.landmark_sums
-        pvalue, misfit = fit_test(landmark_sums, summary.count)
-        excess = fit_test.excess(landmark_sums, summary.count) if self.drift else 0.0
-        shares, basis = self._answer(summary, self._shares(summary.total), excess, level)
-        numbers = shares.ratios, shares.lower, shares.upper
-        return Estimate(self.classes_.copy(), *numbers, level, evidence.rows, pvalue, misfit, basis)
+        excess = fit_test.excess(evidence.landmark_sums, summary.count) if self.drift else 0.0
+        return self._answer(summary, self._shares(summary.total), excess, level)
 
     def _answer(
         self, summary: _Summary, matched: Array, excess: float, level: float
-    ) -> tuple[audits.Shares, str]:
+    ) -> tuple[Shares, str]:
         """Return the shares with their limits, and their basis. The shares ignore `level`."""
         own = self._by_misfit(summary, matched, excess, level)
         basis = "drift" if excess else "matching"
@@ -234,13 +235,11 @@ class AutoQuantifier(WithOwnClassifier):
         weight = drift_sources.credence(learnt.ratios, usual)
         return drift_sources.blend(weight, learnt, own), "sources" if weight > 0.5 else basis
 
-    def _by_misfit(
-        self, summary: _Summary, matched: Array, excess: float, level: float
-    ) -> audits.Shares:
+    def _by_misfit(self, summary: _Summary, matched: Array, excess: float, level: float) -> Shares:
         """Return the shares and their limits, with an allowance for this much misfit."""
         held_out, mean = self._matched(summary, matched)
         limits = share_intervals(held_out, self._codes, mean, summary.count, matched, level)
-        shares = audits.Shares(matched, *limits)
+        shares = Shares(matched, *limits)
         if not excess:
             return shares
         allowance = self._allowance(summary, matched, excess)

@@ -326,27 +326,33 @@ class IntervalQuantifier(CertifiedQuantifier):
             census = audits.census(scores[weights > 0])
             checked = Checked(scores[audited], block.audit[audited], weights[audited], census)
         summary = self._summarise(rows, block.weights)
-        landmark_sums = getattr(summary, "landmark_sums", ())  # if the estimate itself needs them
-        if not len(landmark_sums):
-            landmark_sums = self._reference.fit_test.sums(rows, block.weights)
         return Evidence(
             rows=count,
             squared_weights=float(weights @ weights),
             summary=summary,
-            landmark_sums=np.asarray(landmark_sums),
+            landmark_sums=self._landmark_sums(summary, rows, block.weights),
             column_sums=findings.sums(rows, weights),
             extremes=findings.extremes(rows, count),
             checked=checked,
         )
 
-    def _infer(self, evidence: Evidence, level: float) -> Estimate:
-        """Return what the labelled rows alone say of U, before any audit."""
+    def _landmark_sums(self, summary: Any, rows: Rows, weights: Array | None) -> Array:
+        """Return the fit test's sums. An estimator whose summary holds them need not recompute."""
+        return self._reference.fit_test.sums(rows, weights)
+
+    def _with_limits(self, evidence: Evidence, level: float) -> tuple[audits.Shares, str]:
+        """Return the shares with their limits, and their basis."""
         ratios = self._solve(evidence.summary)
         held_out, mean = self._matched(evidence.summary, ratios)
-        lower, upper = share_intervals(held_out, self._codes, mean, evidence.size, ratios, level)
+        limits = share_intervals(held_out, self._codes, mean, evidence.size, ratios, level)
+        return audits.Shares(ratios, *limits), "matching"
+
+    def _infer(self, evidence: Evidence, level: float) -> Estimate:
+        """Return what the labelled rows alone say of U, before any audit."""
+        shares, basis = self._with_limits(evidence, level)
         pvalue, misfit = self._reference.fit_test(evidence.landmark_sums, evidence.size)
-        classes = self.classes_.copy()
-        return Estimate(classes, ratios, lower, upper, level, evidence.rows, pvalue, misfit)
+        numbers = shares.ratios, shares.lower, shares.upper
+        return Estimate(self.classes_.copy(), *numbers, level, evidence.rows, pvalue, misfit, basis)
 
     def _report(
         self,

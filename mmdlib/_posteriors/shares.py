@@ -59,7 +59,7 @@ def posteriors_at(ratios: Array, table: Any, posteriors: Array) -> tuple[Array, 
     return moved, prior * (scale @ table) / table.sum()
 
 
-class Shares:
+class ShareSolver:
     """Turns a table into ratios, given the held-out posteriors of the labelled rows."""
 
     def __init__(

@@ -16,7 +16,7 @@ from sklearn.svm import LinearSVC
 
 from mmdlib import AutoQuantifier, MKLQuantifier, MMDQuantifier
 from mmdlib._posteriors import forest, ridge, votes
-from mmdlib._posteriors.shares import Shares, maximise, tabulate
+from mmdlib._posteriors.shares import ShareSolver, maximise, tabulate
 from mmdlib._posteriors.stacking import Stack
 from mmdlib._sums import threads
 from mmdlib.simplex import solve
@@ -49,9 +49,16 @@ def test_held_out_scores_are_those_of_refitting_without_the_row(monkeypatch, cen
     np.testing.assert_allclose(fitted(rows)[0], refit(slice(None), slice(None)), atol=1e-7)
 
 
+def test_one_exponential_gives_both_kernels():
+    squares = np.r_[0, np.geomspace(1e-9, 1e9, 599)].reshape(20, 30)
+    np.testing.assert_allclose(
+        ridge._kernels(squares, 3.0), ridge._plain_kernels(squares, 3.0), 1e-14
+    )
+
+
 @pytest.mark.parametrize(
     ("form", "rows", "classes"),
-    [(np.asarray, 4099, 3), (np.asarray, 99, 3), (sparse.csr_array, 99, 3), (np.asarray, 99, 40)],
+    [(np.asarray, 4099, 3), (np.asarray, 99, 3), (sparse.csr_array, 99, 3), (np.asarray, 4099, 40)],
 )
 def test_votes_are_the_forests_own(form, rows, classes):
     fitted = RandomForestClassifier(9, min_samples_leaf=2, random_state=0)
@@ -121,7 +128,7 @@ def test_nothing_pulls_on_a_rare_class_that_is_beyond_doubt():
 
 def test_matching_on_an_edge_is_generalised_least_squares():
     held_out, p = (special.softmax(rows[:, :3] / 2, axis=1) for rows in (X, U - np.eye(4)[1]))
-    shares, ratios = Shares(held_out, y), np.array([0.6, 0.1, 0.3])
+    shares, ratios = ShareSolver(held_out, y), np.array([0.6, 0.1, 0.3])
     s, mean = shares.features(tabulate(p), ratios)
     S = sum(
         (0.9 * ratios[c] + 0.1 / 3) * s[y == c].T @ s[y == c] / np.sum(y == c) for c in range(3)
@@ -137,7 +144,7 @@ def test_cells_lose_almost_nothing_against_em_on_every_row():
     p, theta = special.softmax(1.5 * rows[:, :3], axis=1), np.full(3, 1 / 3)
     for _ in range(2000):
         theta = theta * (p / (p @ theta)[:, None]).mean(axis=0)
-    found = Shares(p[::10], np.arange(500) % 3, prior=0, trust=0)(tabulate(p))
+    found = ShareSolver(p[::10], np.arange(500) % 3, prior=0, trust=0)(tabulate(p))
     np.testing.assert_allclose(found, theta, atol=0.004)
 
 
@@ -145,8 +152,8 @@ def test_matching_recovers_what_miscalibration_costs_the_likelihood():
     rng = np.random.default_rng(2)
     (labelled, codes), (rows, _) = blobs([30_000] * 2, rng, 1.0), blobs([45_000, 5000], rng, 1.0)
     held_out, p = (special.softmax(3 * x[:, :2] + [0, 1], axis=1) for x in (labelled, rows))
-    assert abs(Shares(held_out, codes, trust=0)(tabulate(p))[0] - 0.9) > 0.15
-    assert Shares(held_out, codes)(tabulate(p))[0] == pytest.approx(0.9, abs=0.015)
+    assert abs(ShareSolver(held_out, codes, trust=0)(tabulate(p))[0] - 0.9) > 0.15
+    assert ShareSolver(held_out, codes)(tabulate(p))[0] == pytest.approx(0.9, abs=0.015)
 
 
 def test_it_finds_shifted_ratios_with_a_class_absent(model):

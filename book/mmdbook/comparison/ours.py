@@ -10,14 +10,14 @@ import numpy as np
 from mmdbook.comparison.data import Draw
 from mmdbook.paper import protocol
 from mmdlib import AutoQuantifier, MMDQuantifier, datasets
-from mmdlib._posteriors.shares import Shares, tabulate
+from mmdlib._posteriors.shares import ShareSolver, tabulate
 from mmdlib._posteriors.stacking import Stack
 
 VERSION = 4  # raise it when a change alters AutoQuantifier's numbers
 
 Result = tuple[str, float, float]  # method, error, processor seconds of the fit
 
-#: Which of the four scores are kept, and the arguments of `Shares`. None allows for drift.
+#: Which of the four scores are kept, and the arguments of `ShareSolver`. None allows for drift.
 ABLATIONS: dict[str, tuple[Any, dict[str, float]]] = {
     "no allowance for drift": (slice(None), {}),
     "no trees": ([0, 1], {}),
@@ -46,7 +46,7 @@ def with_ablations(draw: Draw, seed: int) -> Iterator[Result]:
     scores = model._posteriors.scores(draw.pool)
     for name, (kept, options) in ABLATIONS.items():
         stack = Stack(held_out[kept], draw.y)
-        shares, p = Shares(stack(held_out[kept]), draw.y, **options), stack(scores[kept])
+        shares, p = ShareSolver(stack(held_out[kept]), draw.y, **options), stack(scores[kept])
         error = draw.error([shares(tabulate(p[rows])) for rows in draw.sets])
         yield name, error, np.nan
     yield "MMD (median)", draw.error([plain.predict(draw.pool[rows]) for rows in draw.sets]), np.nan
