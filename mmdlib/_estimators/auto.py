@@ -187,13 +187,15 @@ class AutoQuantifier(WithOwnClassifier):
         """Whether drift may move the estimate. It never does towards shares that were designed."""
         return self.drift and not self._by_design
 
-    def _summarise(self, rows: Rows, weights: Array | None = None) -> _Summary:
+    def _summarise(
+        self, rows: Rows, weights: Array | None = None, scores: Array | None = None
+    ) -> _Summary:
         fit_test = self._reference.fit_test if self._pulls else None
 
         def summary(start: int) -> _Summary:
             block = slice(start, start + _BLOCK)
             part, weight = take(rows, block), None if weights is None else weights[block]
-            table = tabulate(self._posteriors(part), weight)
+            table = tabulate(self._posteriors(part) if scores is None else scores[block], weight)
             landmark_sums = fit_test.sums(part, weight) if fit_test else np.zeros(0)
             return _Summary(total_weight(part, weight), table, landmark_sums)
 

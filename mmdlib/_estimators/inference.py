@@ -268,8 +268,13 @@ class IntervalQuantifier(CertifiedQuantifier):
         return float(np.mean(hits / np.bincount(codes)))
 
     @abstractmethod
-    def _summarise(self, rows: Rows, weights: Array | None = None) -> Sums:
-        """Return a summary of a chunk of encoded rows, whose count is their total weight."""
+    def _summarise(
+        self, rows: Rows, weights: Array | None = None, scores: Array | None = None
+    ) -> Sums:
+        """Return a summary of a chunk of encoded rows, whose count is their total weight.
+
+        `scores` are the rows' `_class_scores`, if an audit has needed them already.
+        """
 
     @abstractmethod
     def _matched(self, summary: Any, ratios: Array) -> tuple[Array, Array]:
@@ -320,12 +325,12 @@ class IntervalQuantifier(CertifiedQuantifier):
     def _evidence(self, block: Block) -> Evidence:
         rows, count, findings = block.rows, len(block.positions), self._reference.findings
         weights = np.ones(count) if block.weights is None else block.weights
-        checked = None
+        checked = scores = None
         if block.audit is not None:
             scores, audited = self._class_scores(rows), pd.notna(block.audit) & (weights > 0)
             census = audits.census(scores[weights > 0])
             checked = Checked(scores[audited], block.audit[audited], weights[audited], census)
-        summary = self._summarise(rows, block.weights)
+        summary = self._summarise(rows, block.weights, scores)
         return Evidence(
             rows=count,
             squared_weights=float(weights @ weights),

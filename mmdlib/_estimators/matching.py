@@ -50,7 +50,9 @@ class MeanMatcher(IntervalQuantifier):
         """Return ⟨Φ̂_y, Φ(x)⟩, of shape (rows, classes)."""
         return self._embeddings.witness(rows)[0]
 
-    def _summarise(self, rows: Rows, weights: Array | None = None) -> Sums:
+    def _summarise(
+        self, rows: Rows, weights: Array | None = None, scores: Array | None = None
+    ) -> Sums:
         if weights is None:
             return Sums(count_rows(rows), self._embeddings.sums(rows)[0])
         return Sums(weights.sum(), self._embeddings.means(rows, weights[None])[0, 0])

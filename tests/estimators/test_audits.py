@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from samples import blobs
 from scipy import stats
+from sklearn.linear_model import LogisticRegression
 
 from mmdlib import AutoQuantifier, MMDQuantifier
 
@@ -37,6 +38,20 @@ def test_every_row_has_the_same_chance_of_the_list_and_of_its_top_half(quick):
     assert all(len(set(chosen)) == 10 for chosen in lists)
     for part in (lists, lists[:, :5]):
         assert stats.chisquare(np.bincount(part.ravel(), minlength=24)).pvalue > 0.01
+
+
+def test_a_costly_classifier_sees_each_row_once():
+    scored = []
+
+    class Counting(LogisticRegression):
+        def predict_proba(self, X):
+            scored.append(len(X))
+            return super().predict_proba(X)
+
+    model = AutoQuantifier(0, classifier=Counting()).fit(X, NAMES[y])
+    scored.clear()
+    model.estimate(rows, audit=checked(truth, slice(None, None, 12)))
+    assert sum(scored) == len(rows)
 
 
 def test_groups_take_turns_and_a_small_one_gives_all_its_rows(model):
