@@ -1,5 +1,6 @@
 """The picture that `--plot` saves."""
 
+import io
 import math
 import warnings
 from pathlib import Path
@@ -40,11 +41,13 @@ def save_plot(results: Results, path: Path) -> bool:
         "axes.spines.top": False,
         "grid.color": "#E6E6E6",
     }
+    picture = io.BytesIO()  # a PDF that fails on its way to the disk hides the cause
     with (
         matplotlib.rc_context(style),
         warnings.catch_warnings(record=True, action="always") as seen,
     ):
-        _draw(results).savefig(path, dpi=150)
+        _draw(results).savefig(picture, format=path.suffix[1:], dpi=150)
+    path.write_bytes(picture.getvalue())
     return not any("Glyph" in str(warning.message) for warning in seen)
 
 

@@ -1,5 +1,6 @@
 """The rows of an audit, as a file that opens in a spreadsheet and runs nothing there."""
 
+import io
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,7 +27,7 @@ class Sheet:
     def save(self, path: Path) -> None:
         """Write a workbook, or CSV with the mark by which Excel knows UTF-8."""
         if path.suffix.lower() == ".xlsx":
-            self._save_workbook(path)
+            path.write_bytes(self._as_workbook())
         else:
             path.write_text(self.as_csv(), encoding="utf-8-sig", newline="")
 
@@ -34,7 +35,7 @@ class Sheet:
         rows = [list(self.frame), *self.frame.to_numpy().tolist()]
         return [[_shown(cell) for cell in row] for row in rows]
 
-    def _save_workbook(self, path: Path) -> None:
+    def _as_workbook(self) -> bytes:
         from openpyxl import Workbook
         from openpyxl.styles import Alignment, Font
         from openpyxl.worksheet.datavalidation import DataValidation
@@ -62,7 +63,8 @@ class Sheet:
         )
         menu.add(f"B2:B{len(self.frame) + 1}")
         page.add_data_validation(menu)
-        book.save(path)
+        book.save(content := io.BytesIO())
+        return content.getvalue()
 
 
 def _shown(cell: str) -> str:

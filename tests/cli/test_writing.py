@@ -1,5 +1,6 @@
 """A file is replaced whole or not at all, and nothing is left beside it."""
 
+import contextlib
 import errno
 import os
 import signal
@@ -28,6 +29,21 @@ def test_a_failed_write_names_the_file(target):
         draft.write_text("half")
         raise OSError(errno.ENOSPC, "No space left on device")
     assert untouched(target)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("words", ["estimate --plot full.pdf", "audit --output full.xlsx"])
+def test_a_full_disk_gets_one_line(refusal, monkeypatch, words):
+    @contextlib.contextmanager
+    def on_a_full_disk(target):
+        with replacing(target) as draft:
+            draft.symlink_to("/dev/full")
+            yield draft
+
+    monkeypatch.setattr("mmdlib._cli.command.replacing", on_a_full_disk)
+    verb, flag, name = words.split()
+    assert f"{name}: cannot write there (No space" in refusal(flag, name, verb=verb)
 
 
 @posix
