@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import PurePath
 
-from mmdlib._input.names import folded, quoted, spelt
+from mmdlib._input.names import folded, quote, quoted, spelt
 
 #: A set's file, and then its value in each column of `--by`.
 Place = tuple[str, ...]
@@ -31,7 +31,9 @@ def find_baselines(places: Sequence[Place], by: Sequence[str], against: str) -> 
 
     baselines = [baseline(place) for place in places]
     if all(j is None or places[j] == place for place, j in zip(places, baselines, strict=True)):
-        raise ValueError(f"--against {against!r}: there is no other group or file to compare with")
+        raise ValueError(
+            f"--against {quote(against)}: there is no other group or file to compare with"
+        )
     return baselines
 
 
@@ -49,13 +51,13 @@ def _resolve(places: Sequence[Place], by: Sequence[str], against: str) -> Fixed:
             return dict(meanings.pop())
         if meanings:
             raise ValueError(
-                f"--against {against!r} could mean more than one group or file; "
+                f"--against {quote(against)} could mean more than one group or file; "
                 "spell it exactly, or as COLUMN=VALUE"
             )
     known = dict.fromkeys(", ".join(place[1:]) if by else place[0] for place in places)
     hint = "" if by else "; to compare groups, add --by COLUMN"
     raise ValueError(
-        f"--against: there is no group {against!r}; the {'groups' if by else 'files'} are "
+        f"--against: there is no group {quote(against)}; the {'groups' if by else 'files'} are "
         f"{quoted(known)}{hint}"
     )
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from mmdlib._cli.options import DOUBTFUL, Options, input_names, parse, repeats
 from mmdlib._cli.writing import check_writable, replacing
-from mmdlib._input.names import counted, printable
+from mmdlib._input.names import counted, printable, quote
 
 if TYPE_CHECKING:
     from mmdlib._cli.results import Results
@@ -117,8 +117,8 @@ def _audit(options: Options) -> int:
     else:
         _print(sheet.as_csv(), encoding="utf-8")
 
-    rows = counted(len(sheet.frame), "row")
-    notices.append(f"{rows} to label; fill in {options.label!r} from the top, as far as you can")
+    rows, label = counted(len(sheet.frame), "row"), quote(options.label)
+    notices.append(f"{rows} to label; fill in {label} from the top, as far as you can")
     for notice in notices:
         _say("note", notice)
     _say("once labelled", command("estimate", options, "--audit", str(options.output or "FILE")))

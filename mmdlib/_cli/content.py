@@ -5,17 +5,17 @@ import contextlib
 import gzip
 import io
 import lzma
-import os
+import mmap
 import re
 import shutil
 import sys
 import tempfile
-import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
 import charset_normalizer.utils
+import pyarrow as pa
 
 from mmdlib._input.names import quoted
 from mmdlib._input.source import Source
@@ -35,43 +35,39 @@ class Content:
     """What a file holds, unpacked as it is read. A pipe is first copied to a temporary file."""
 
     def __init__(self, path: Path) -> None:
+        self._stored: Path | mmap.mmap = path
         if path == STANDARD_INPUT:
-            path = self._copy(sys.stdin.buffer if sys.stdin else io.BytesIO())
+            self._stored = _copy(sys.stdin.buffer if sys.stdin else io.BytesIO())
         elif path.is_fifo():
             with path.open("rb") as pipe:
-                path = self._copy(pipe)
+                self._stored = _copy(pipe)
         elif path.exists() and not path.is_file():
             raise ValueError("this is a folder or a device; name a file")
-        self._path = path
-        with path.open("rb") as file:
+        with self._open_packed() as file:
             start = file.read(10)
+            self._size = file.seek(0, io.SEEK_END)
         self._unpack = next(way for mark, way in _UNPACKERS.items() if re.match(mark, start))
 
-    def _copy(self, pipe: BinaryIO) -> Path:
-        handle, name = tempfile.mkstemp(prefix="mmdlib-")
-        weakref.finalize(self, os.unlink, name)
-        with open(handle, "wb") as copy:
-            shutil.copyfileobj(pipe, copy)
-            if copy.tell() == 0:
-                raise ValueError("nothing came through this pipe; a pipe can be named only once")
-        return Path(name)
+    def _open_packed(self) -> BinaryIO:
+        if isinstance(self._stored, Path):
+            return self._stored.open("rb")
+        return io.BufferedReader(pa.BufferReader(self._stored))
 
     @contextlib.contextmanager
     def open(self) -> Iterator[BinaryIO]:
         """The bytes, from the start."""
-        with self._path.open("rb") as packed, self._unpack(packed) as file:
+        with self._open_packed() as packed, self._unpack(packed) as file:
             yield file
 
     @contextlib.contextmanager
     def open_text(self, encoding: str) -> Iterator[tuple[TextIO, Callable[[], float]]]:
         """The text from the start, and a function that says what fraction has been read."""
-        size = self._path.stat().st_size
         with (
-            self._path.open("rb") as packed,
+            self._open_packed() as packed,
             self._unpack(packed) as file,
             io.TextIOWrapper(file, encoding) as text,
         ):
-            yield text, lambda: packed.tell() / size
+            yield text, lambda: packed.tell() / self._size
 
     def encoding(self, told: str | None, source: Source) -> str:
         """The first encoding that fits, of Unicode's and the user's, or else Western Windows."""
@@ -110,3 +106,13 @@ class Content:
                     break
                 block += file.read(4)
         return block or first
+
+
+def _copy(pipe: BinaryIO) -> mmap.mmap:
+    """A pipe's bytes in a file with no name, which is gone however the process ends."""
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(pipe, copy)
+        if copy.tell() == 0:
+            raise ValueError("nothing came through this pipe; a pipe can be named only once")
+        copy.flush()
+        return mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 from collections import deque
 from collections.abc import Hashable, Iterator, Sequence
@@ -18,6 +19,7 @@ from mmdlib._cli.headers import Header, Record, filled, find_header
 from mmdlib._cli.readers import Reader
 from mmdlib._input.cells import MAX_CELL, STRING
 from mmdlib._input.kinds import names_identifiers
+from mmdlib._input.names import quoted
 from mmdlib._input.source import Source
 
 MAX_LINE = 20 * MAX_CELL
@@ -50,10 +52,11 @@ class Delimited(Reader):
             raise ValueError("the file is empty")
 
         # A header of one name shows no separator, so the rows below it may use any.
-        one_name = len(self.header.fields) == 1
-        for separator in headers if one_name else self.separator:
+        possible = list(headers) if len(self.header.fields) == 1 else [self.separator]
+        for separator in possible:
             header = headers[separator]
-            if header.fields == self.header.fields and _has_row_names(header, top, source):
+            same = header.fields == self.header.fields
+            if same and _has_row_names(header, separator, top, source):
                 source.notify("each line starts with a cell that has no header: taken as its name")
                 self.separator = separator
                 self.header = header._replace(fields=["", *header.fields])
@@ -68,9 +71,10 @@ class Delimited(Reader):
         with self._content.open_text(self._encoding) as (file, fraction_read):
             for _ in range(self.header.number - 1):
                 file.readline()
-            header = _Records(file.readline(), file, self.separator, self.header.number)
-            list(header)
-            line = header.line
+            records = _Records(file.readline(), file, self.separator, self.header.number)
+            # A stray quotation mark in the header makes it read ahead, into the rows.
+            yield self._frame(itertools.islice(records, 1, None), STRING)
+            line = records.line
             while block := _read_block(file, 8 * size):
                 self.fraction_read = fraction_read()
                 chunk = self._plain_frame(block, line)
@@ -98,7 +102,7 @@ class Delimited(Reader):
         return chunk
 
 
-def _has_row_names(header: Header, top: str, source: Source) -> bool:
+def _has_row_names(header: Header, separator: str, top: str, source: Source) -> bool:
     """Whether each line starts with a name that has no header cell, as R writes them.
 
     Lines with one cell too many may instead end with a separator, or hold a decimal comma.
@@ -114,14 +118,15 @@ def _has_row_names(header: Header, top: str, source: Source) -> bool:
     in_quotes = first_row.startswith('"') and lines[header.number - 1].startswith('"')
     counting = len(names) > 1 and names == [str(k + 1) for k in range(len(names))]
     if any(filled(row.fields[-1]) for row in rows):
-        return in_quotes or (counting and len(header.fields) > 1)
+        no_decimal_comma = counting or separator != ","
+        return in_quotes or (no_decimal_comma and len(header.fields) > 1)
     # R quotes a row's number, and no other number.
     if in_quotes and re.findall(r'"([-\d.]+)"', first_row) == names[:1]:
         return True
     if counting:
         source.notify(
-            f"1, 2, ... were read as the column {header.fields[0]!r}; if they are row names, "
-            "add a name for them at the start of the header"
+            f"1, 2, ... were read as the column {quoted(header.fields[:1])}; if they are row "
+            "names, add a name for them at the start of the header"
         )
     return False
 
@@ -175,6 +180,7 @@ class _Records:
         self._waiting = deque(io.StringIO(block))
         self._taken: list[str] = []
         self._file, self._separator, self.line = file, separator, line
+        self._style: Any = {"delimiter": separator, "skipinitialspace": separator != " "}
 
     def _next_line(self) -> str:
         self._taken.append(self._waiting.popleft() if self._waiting else _read_line(self._file))
@@ -182,30 +188,31 @@ class _Records:
 
     def __iter__(self) -> Iterator[Record]:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
-        style: Any = {"delimiter": self._separator, "skipinitialspace": self._separator != " "}
         while self._waiting:
-            self._taken = []
-            lines = iter(self._next_line, "")
-            try:
-                fields = next(csv.reader(lines, strict=True, **style))
-            except csv.Error as error:
-                fields = self._with_stray_quote(error, style)
-            yield Record(self.line, fields)
+            yield Record(self.line, self._fields())
             self.line += len(self._taken)
+            self._taken = []
 
-    def _with_stray_quote(self, error: csv.Error, style: Any) -> list[str]:
-        """The first line alone, if it is clear without the rules of quoting."""
-        first, *rest = self._taken
-        self._taken = [first]
-        self._waiting.extendleft(filter(None, reversed(rest)))
-        if "field limit" in str(error) and len(first) > MAX_CELL:
+    def _fields(self) -> list[str]:
+        for inner_quote in '""', '\\"':  # as the standard has it, and as R writes it
+            lines = (line.replace(inner_quote, '""') for line in iter(self._next_line, ""))
+            try:
+                return next(csv.reader(lines, strict=True, **self._style))
+            except csv.Error as error:
+                too_long = "field limit" in str(error)
+                self._waiting.extendleft(filter(None, reversed(self._taken)))
+                self._taken = []
+
+        # A stray quotation mark does no harm if the line is clear without the rules of quoting.
+        first = self._next_line()
+        if too_long and len(first) > MAX_CELL:
             raise ValueError(
                 f"line {self.line}: a cell is longer than the limit of {MAX_CELL:,} characters"
             )
         if self._separator == "\t":  # many programs write tab-separated text with no quoting
             return first.rstrip("\n").split("\t")
         if first.count('"') % 2 == 0:
-            return next(csv.reader([first], **style))
+            return next(csv.reader([first], **self._style))
         raise ValueError(
             f"line {self.line}: a quoted cell is not closed properly; close it, and double any "
             "quotation mark inside it"

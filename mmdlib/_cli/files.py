@@ -16,14 +16,20 @@ from mmdlib._cli.content import STANDARD_INPUT, Content
 from mmdlib._cli.delimited import Delimited
 from mmdlib._cli.headers import extra_rows
 from mmdlib._cli.readers import JsonLines, Parquet, Reader
-from mmdlib._cli.workbooks import Workbook
 from mmdlib._input import cells
-from mmdlib._input.names import counted, locate, quoted
+from mmdlib._input.names import counted, locate_all, quoted
 from mmdlib._input.source import Source
 
 CHUNK_CELLS = 500_000
 _TOTALS = {"total", "totals", "total:", "grand total", "sum"}
 _DAMAGE = zipfile.BadZipFile, zlib.error, lzma.LZMAError, SyntaxError, EOFError, pa.ArrowException
+_UNREAD = {  # how some other formats start
+    rb"\x28\xb5\x2f\xfd": "the file is compressed with Zstandard; unpack it first",
+    rb"(?s).{257}ustar(\0|  \0)": "this is a tar archive; unpack it first",
+    rb"(?i)\W*<(\?xml|!doctype|html|table|stata_dta)[ >]|ARROW1|\$FL[23]@": (
+        "this format is not read; save the table as CSV, xlsx or Parquet"
+    ),
+}
 
 
 @contextlib.contextmanager
@@ -62,12 +68,7 @@ class Table:
 
     def find(self, names: Sequence[Hashable]) -> dict[Hashable, int]:
         """The position of each named column, all of which must be there."""
-        found = locate(names, self.header)
-        if absent := [name for name in names if name not in found]:
-            raise ValueError(
-                f"there is no column {quoted(absent)}; the columns are {quoted(self.header)}"
-            )
-        return found
+        return locate_all(names, self.header)
 
     def chunks(self, columns: dict[Hashable, int]) -> Iterator[pd.DataFrame]:
         """The columns at the given positions, under the given names."""
@@ -126,15 +127,18 @@ def open_table(source: Source, wanted: Sequence[Hashable], encoding: str | None 
     path, sheet = split_sheet(source.name)
     content = Content(path)
     with content.open() as file:
-        start = file.read(4)
-    if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        start = file.read(512)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from mmdlib._cli.workbooks import Workbook
+
         return Table(path, source, Workbook(content, source, wanted, sheet))
     if sheet is not None:
         raise ValueError("only a workbook has sheets")
-    if start == b"PAR1":
+    if start.startswith(b"PAR1"):
         return Table(path, source, Parquet(content))
-    if start == b"\x28\xb5\x2f\xfd":
-        raise ValueError("the file is compressed with Zstandard; unpack it first")
+    for mark, problem in _UNREAD.items():
+        if re.match(mark, start):
+            raise ValueError(problem)
 
     encoding = content.encoding(encoding, source)
     with content.open_text(encoding) as (text, _):

@@ -1,13 +1,14 @@
 """Which group each row belongs to: the columns of `--by`, and the periods of `--every`."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
 import pandas as pd
 
 from mmdlib._cli.files import Table, blaming
-from mmdlib._cli.labels import check_groups, read_groups
+from mmdlib._cli.labels import point_out_doubles, read_groups
 from mmdlib._cli.options import Options
 from mmdlib._input import cells
 from mmdlib._input.names import quoted
@@ -60,11 +61,19 @@ class Grouping:
         pairs = zip(self.by, group, strict=True)
         return [f"{name} = {value}" if value else f"no {name}" for name, value in pairs]
 
-    def check(self, groups: list[Group], source: Source) -> None:
-        """Point out groups that are probably one, and dates that are better taken by period."""
+    def check(self, sizes: list[tuple[Group, int]], source: Source) -> None:
+        """Point out groups that are probably not those meant. `sizes` counts each one's rows."""
         for position, name in enumerate(self.by):
-            values = sorted({group[position] for group in groups} - {""})
-            check_groups(values, source)
+            rows: Counter[str] = Counter()
+            for group, size in sizes:
+                rows[group[position]] += size
+            nameless, values = rows.pop("", 0), sorted(rows)
+            if set(rows.values()) == {1} and nameless >= len(values):
+                source.notify(
+                    f"each value of column {quoted([name])} stands in one row, and the other rows "
+                    "have none; if it is meant for the rows below it too, fill it down"
+                )
+            point_out_doubles(values, "groups", source)
             many = not self.every and len(values) > _TOO_MANY_DATES
             if many and _look_like_dates(pd.Series(values, dtype=cells.STRING)):
                 source.notify(

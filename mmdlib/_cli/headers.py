@@ -77,11 +77,9 @@ def extra_rows(header: Header) -> list[int]:
     padded = ([*record.fields, *[None] * width][:width] for record in rows)
     written = ["" if cell is None else spelt(cell)[:100] for row in padded for cell in row]
     flat = cells.measurements(pd.Series(written, dtype=cells.STRING), Source())
-    measured = cells.look_like_numbers(flat) | cells.look_like_dates(flat)
-    measured |= cells.look_like_durations(flat)
 
     text = flat.to_numpy(object, na_value="").reshape(-1, width)
-    is_measure = measured.to_numpy(bool).reshape(-1, width)
+    is_measure = cells.look_like_measurements(flat).to_numpy(bool).reshape(-1, width)
     mistyped = flat.str.fullmatch(r"[+-]?\d\S*").to_numpy(bool, na_value=False).reshape(-1, width)
     is_word = (text != "") & ~is_measure & ~mistyped
     for count in range(min(_EXTRA_ROWS, len(rows) - 1), 0, -1):

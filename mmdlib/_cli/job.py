@@ -14,6 +14,7 @@ from mmdlib._cli.options import Options
 from mmdlib._cli.results import Part, Results, some
 from mmdlib._estimators.evidence import Evidence
 from mmdlib._estimators.groups import Groups
+from mmdlib._input.names import quote
 from mmdlib._input.source import Source
 
 
@@ -29,14 +30,15 @@ def estimate_files(options: Options) -> Results:
         for table, audit in zip(tables, audits, strict=True):
             with blaming(table.source.name):
                 blocks = stream.blocks(table, learnt, grouping, options.weights, audit)
-                groups = []
+                sizes = []
                 for key, evidence in Groups(blocks, learnt.model._evidence):
-                    groups.append(grouping.group(key))
-                    _check_weighted(evidence, grouping.phrases(groups[-1]))
+                    group = grouping.group(key)
+                    sizes.append((group, evidence.rows))
+                    _check_weighted(evidence, grouping.phrases(group))
                     if options.against is not None:
                         kept.append(evidence)
-                    yield (table.source.name, groups[-1]), evidence
-                grouping.check(groups, table.source)
+                    yield (table.source.name, group), evidence
+                grouping.check(sizes, table.source)
 
     found: Iterator[Any] = learnt.model._report_groups(
         summaries(), options.level, options.population
@@ -66,5 +68,5 @@ def _with_differences(results: Results, evidence: list[Evidence]) -> Results:
         return replace(parts[i], baseline=parts[j], difference=difference)
 
     if alone := [results.title(parts[i]) for i, j in enumerate(baselines) if j is None]:
-        Source().notify(f"{some(alone)}: no one set for {options.against!r} to compare with")
+        Source().notify(f"{some(alone)}: no one set for {quote(options.against)} to compare with")
     return replace(results, parts=[compared(i, j) for i, j in enumerate(baselines)])

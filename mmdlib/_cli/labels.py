@@ -45,7 +45,7 @@ def read_labels(column: pd.Series, no_label: Sequence[str], source: Source) -> p
                 f"{commonest!r} is read as a class; if it means no label, "
                 f"pass --no-label {commonest!r}"
             )
-    _point_out_doubles([forms[0] for forms in spellings.values()], "classes", source)
+    point_out_doubles([forms[0] for forms in spellings.values()], "classes", source)
     classes = {}
     for rank, key in enumerate(sorted(spellings, key=lambda key: (natural(key), key))):
         classes[key] = _ClassName(spellings[key][0])
@@ -59,13 +59,9 @@ def read_groups(column: pd.Series) -> pd.Series:
     return names.mask(names == "")
 
 
-def check_groups(groups: Sequence[object], source: Source) -> None:
-    """Point out groups that are probably one."""
-    _point_out_doubles([group for group in groups if group is not None], "groups", source)
-
-
-def _point_out_doubles(names: Sequence[object], plural: str, source: Source) -> None:
-    alike: dict[str, list[object]] = {}
+def point_out_doubles(names: Sequence[str], plural: str, source: Source) -> None:
+    """Give a notice of classes or groups that are probably one."""
+    alike: dict[str, list[str]] = {}
     for name in names:
         alike.setdefault(folded(name).rstrip(".,;:!"), []).append(name)
     if doubles := [name for same in alike.values() if len(same) > 1 for name in same]:

@@ -25,6 +25,12 @@ class Reader:
 
     def chunks(self, positions: list[int], size: int) -> Iterator[pd.DataFrame]:
         """Chunks of about `size` cells. Columns are named by position, and include those given."""
+        rows = self._rows()
+        while batch := list(itertools.islice(rows, size // len(self.names) + 1)):
+            yield self._frame(batch, object)
+
+    def _rows(self) -> Iterator[Record]:
+        """The rows one by one, for a format that has no quicker way to make its chunks."""
         raise NotImplementedError
 
     def _set_names(self, fields: Sequence[Any]) -> None:
@@ -94,8 +100,6 @@ class JsonLines(Reader):
         for _, item in self._objects():
             keys.update(item)
             check_width(len(keys))
-        if not keys:
-            raise ValueError("the file holds no values")
         self._set_names(list(keys))
 
     def _objects(self) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -114,10 +118,9 @@ class JsonLines(Reader):
                     )
                 yield number, _flattened(item)
 
-    def chunks(self, positions: list[int], size: int) -> Iterator[pd.DataFrame]:
-        records = (Record(n, list(map(item.get, self._fields))) for n, item in self._objects())
-        while batch := list(itertools.islice(records, size // len(self.names) + 1)):
-            yield self._frame(batch, object)
+    def _rows(self) -> Iterator[Record]:
+        for number, item in self._objects():
+            yield Record(number, [item.get(name) for name in self._fields])
 
 
 def _flattened(item: dict[str, Any]) -> dict[str, Any]:

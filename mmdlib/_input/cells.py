@@ -33,7 +33,7 @@ SERIAL_DAYS = 10_000, 80_000
 NO_VALUE = {"", "nan", "<na>", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 MISSING = NO_VALUE | {"na", "n/a", "n.a.", "n.a", "null", "none", "nil", "nat", "missing", r"\n"}
 MISSING |= {"?", ".", "-", "--", "–", "—"}
-MISSING_CODE = r"\.[a-z_]"  # Stata's and SAS's, which stand among numbers and dates only
+MISSING_CODE = r"\.[a-z_]"  # Stata's and SAS's, which are no missing values among words
 TRUTH = dict.fromkeys(["true", "t", "yes", "y"], 1.0) | dict.fromkeys(
     ["false", "f", "no", "n"], 0.0
 )
@@ -59,10 +59,10 @@ _DATE = (
 
 _AMOUNT = r"\d+(?:\.\d+)?"
 _MINUTES_SECONDS = r"\d+:[0-5]\d(?:\.\d+)?"
+_TIME_UNIT = r"(?:[dhms]|ms|(?i:(?:day|hr|hour|min|minute|sec|second)s?))"
 _DURATION = (
-    rf"(?:-?\d+ days?,? \+?|-)?\d+:[0-5]\d:[0-5]\d(?:\.\d+)?|{_MINUTES_SECONDS}"
-    rf"|(?:{_AMOUNT} ?(?:d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?|ms),? ?)+"
-    rf"|P(?:\d+D|(?:\d+D)?T(?:{_AMOUNT}[HMS])+)"
+    rf"(?:-?\d+ days?,? \+?|-)?\d+:[0-5]\d:[0-5]\d(?:[.,]\d+)?|{_MINUTES_SECONDS}"
+    rf"|(?:{_AMOUNT} ?{_TIME_UNIT},? ?)+|P(?:\d+D|(?:\d+D)?T(?:{_AMOUNT}[HMS])+)"
 )
 
 
@@ -86,6 +86,11 @@ def each(column: pd.Series, function: Callable[[object], str]) -> pd.Series:
     return pd.Series(results.take(codes), column.index, name=column.name)
 
 
+def holds_dates(column: pd.Series) -> bool:
+    """Whether a column's dtype is one of dates or periods."""
+    return types.is_datetime64_any_dtype(column) or isinstance(column.dtype, pd.PeriodDtype)
+
+
 def texts(column: pd.Series, source: Source) -> pd.Series:
     """Trimmed text, null where the cell is one of the usual spellings of a missing value."""
     if not isinstance(column.dtype, pd.StringDtype):
@@ -97,7 +102,7 @@ def texts(column: pd.Series, source: Source) -> pd.Series:
 
 
 def measurements(column: pd.Series, source: Source) -> pd.Series:
-    """Like `texts`, for a column of numbers or times, in which ".a" is a missing value too."""
+    """Like `texts`, for numbers, times or booleans, among which ".a" is a missing value too."""
     cells = texts(column, source)
     return cells.mask(cells.str.fullmatch(MISSING_CODE, case=False).fillna(False))
 
@@ -109,7 +114,7 @@ def categories(column: pd.Series, source: Source) -> pd.Series:
 
 def booleans(column: pd.Series, source: Source) -> pd.Series:
     """1.0 for true, yes or 1, and 0.0 for false, no or 0."""
-    cells = categories(column, source)
+    cells = measurements(categories(column, source), source)
     values = cells.astype(object).map(TRUTH | {"1": 1.0, "0": 0.0}).astype(float)
     _require(column, values.notna() | cells.isna(), "true or false", source)
     return values
@@ -261,7 +266,7 @@ def dates(column: pd.Series, source: Source) -> pd.Series:
 
 def dates_or_serials(column: pd.Series, source: Source) -> pd.Series:
     """Like `dates`, for a column that is known to hold them: 43831 is then 1 January 2020."""
-    if types.is_datetime64_any_dtype(column) or isinstance(column.dtype, pd.PeriodDtype):
+    if holds_dates(column):
         return dates(column, source)
     cells = texts(column, source)
     five_digits = cells.where(cells.str.fullmatch(r"\d{5}(?:[.,]\d+)?").fillna(False))
@@ -277,7 +282,7 @@ def dates_or_serials(column: pd.Series, source: Source) -> pd.Series:
 
 def _numbers_or_dates(column: pd.Series, source: Source, chunk: pd.DataFrame) -> pd.Series:
     """Numbers, unless all the cells are dates, which the labelled rows may hold as serials."""
-    if types.is_datetime64_any_dtype(column):
+    if holds_dates(column):
         return dates(column, source)
     try:
         return numbers(column, source, chunk)
@@ -319,6 +324,8 @@ def durations(column: pd.Series, source: Source) -> pd.Series:
     cells = measurements(column, source)
     _require(column, look_like_durations(cells) | cells.isna(), "a duration", source)
     cells = cells.str.replace(rf"^({_MINUTES_SECONDS})$", r"0:\1", regex=True)
+    cells = cells.str.replace(r"(:\d\d),", r"\1.", regex=True)
+    cells = cells.where(cells.str.startswith("P", na=False), cells.str.lower())
     cells = cells.str.replace(r"(hr|min|sec)s", r"\1", regex=True)
     cells = cells.str.replace(r"(\d ?)d(?:ays?)?", r"\1D", regex=True)
     seconds = pd.to_timedelta(cells, errors="coerce").dt.total_seconds()
@@ -326,12 +333,17 @@ def durations(column: pd.Series, source: Source) -> pd.Series:
     return seconds
 
 
+def look_like_measurements(cells: pd.Series) -> pd.Series:
+    """Which of some cells of text are numbers, dates or durations."""
+    return look_like_numbers(cells) | look_like_dates(cells) | look_like_durations(cells)
+
+
 def _require(column: pd.Series, fits: pd.Series, expected: str, source: Source) -> None:
     if not fits.all():
         raise source.refuse(
             column[~fits.to_numpy(bool)],
-            f"is not {expected}, which this column should hold; correct it, or read the column "
-            f"another way, as in {source.override(column.name, 'category')}",
+            f"is not {expected}, which this column should hold; correct it or delete its row, or "
+            f"read the column another way, as in {source.override(column.name, 'category')}",
         )
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.api import types
 
 from mmdlib._input import cells
-from mmdlib._input.names import key, locate, quoted
+from mmdlib._input.names import key, locate, locate_all, quoted
 from mmdlib._input.source import Source
 
 KINDS = ("number", "category", "boolean", "date", "duration", "text", "ignore")
@@ -18,7 +18,7 @@ _ROW_NUMBER = re.compile(r"unnamed:\d+|indexlevel\d+|row\.?(names?|number|no)?|i
 _CODE_WORDS = {"id", "uid", "uuid", "guid", "key"}
 _NAME_WORDS = _CODE_WORDS | {"name", "author", "user", "username", "email"}
 _IDENTIFIER = "ignore", "it looks like an identifier"
-_UNITS = "it has units beside its numbers"
+_WITH_UNIT = r"[+-]?[\d.,]+ ?[^\d]{1,8}"
 _TIME_SLOTS = 24  # so few times, repeated, are categories
 
 
@@ -32,9 +32,7 @@ def choose_kinds(
     overrides = {} if overrides is None else overrides
     if not isinstance(overrides, Mapping) or not all(k in KINDS for k in overrides.values()):
         raise ValueError(f"columns must map names to one of {quoted(KINDS)}; got {overrides!r}")
-    positions = locate(list(overrides), names)
-    if absent := [name for name in overrides if name not in positions]:
-        raise ValueError(f"there is no column {quoted(absent)}; the columns are {quoted(names)}")
+    positions = locate_all(list(overrides), names)
     given = {names[position]: overrides[name] for name, position in positions.items()}
 
     kinds = {}
@@ -79,7 +77,7 @@ def _guess(column: pd.Series, source: Source) -> tuple[str, str]:
         return "boolean", ""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "category", ""
-    if types.is_datetime64_any_dtype(column) or isinstance(column.dtype, pd.PeriodDtype):
+    if cells.holds_dates(column):
         return "date", ""
     if types.is_timedelta64_dtype(column):
         return "number", ""
@@ -94,7 +92,7 @@ def _guess(column: pd.Series, source: Source) -> tuple[str, str]:
     if written.empty:
         return "ignore", "it is empty"
     uncoded = cells.measurements(written, source).dropna()
-    if 0 < len(uncoded) < len(written) and _are_measurements(uncoded):
+    if 0 < len(uncoded) < len(written) and cells.look_like_measurements(uncoded).mean() >= 0.8:
         written = uncoded
     numeric = cells.look_like_numbers(written)
     if numeric.all():
@@ -112,18 +110,23 @@ def _guess(column: pd.Series, source: Source) -> tuple[str, str]:
         return "number", ""
     if cells.look_like_dates(written).mean() >= 0.8:
         return "date", ""
-    kind, reason = _guess_words(written, len(distinct))
-    few_slots = kind == "category" and len(distinct) <= min(_TIME_SLOTS, len(written) / 2)
-    if cells.look_like_durations(written).mean() >= 0.8 and not few_slots and reason != _UNITS:
+    if _are_durations(written, len(distinct)):
         return "duration", ""
+    kind, reason = _guess_words(written, len(distinct))
+    if reason and written.str.match(r"=\S").any():
+        return "ignore", "it holds formulas, and not their values"
     if reason and numeric.mean() >= 0.5:
         return "ignore", f"it mixes numbers with cells such as {quoted(written[~numeric][:1])}"
     return kind, reason
 
 
-def _are_measurements(written: pd.Series) -> bool:
-    shapes = cells.look_like_numbers, cells.look_like_dates, cells.look_like_durations
-    return any(fits(written).mean() >= 0.8 for fits in shapes)
+def _are_durations(written: pd.Series, distinct: int) -> bool:
+    fits = cells.look_like_durations(written)
+    if distinct <= min(_TIME_SLOTS, len(written) / 2):
+        return False
+    if written.str.fullmatch(_WITH_UNIT).all():  # "12 m" may well be metres
+        return bool(fits.all() and not written.str.endswith("m").all())
+    return bool(fits.mean() >= 0.8)
 
 
 def _guess_numbers(name: Hashable, values: np.ndarray) -> tuple[str, str]:
@@ -150,8 +153,8 @@ def _guess_words(written: pd.Series, distinct: int) -> tuple[str, str]:
         return "text", ""
     if len(written) < 10:
         return "category", ""
-    if written.str.fullmatch(r"[+-]?[\d.,]+ ?[^\d]{1,8}").all():
-        return "ignore", _UNITS
+    if written.str.fullmatch(_WITH_UNIT).all():
+        return "ignore", "it has units beside its numbers"
     reused = len({word for cell in words for word in cell}) <= total / 2
     return ("text", "") if reused and not _words(written.name) & _NAME_WORDS else _IDENTIFIER
 

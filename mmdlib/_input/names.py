@@ -44,14 +44,19 @@ def natural(name: Any) -> list[tuple[float, str]]:
 def quoted(names: Iterable[Any], most: int = 8) -> str:
     """A short list for a message, on one line whatever the names hold."""
     names = list(names)
-    shown = ", ".join(map(_quote, names[:most]))
+    shown = ", ".join(map(_brief, names[:most]))
     return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
 
 
-def _quote(name: Any) -> str:
+def _brief(name: Any) -> str:
     if not isinstance(name, str):
         return str(name)
-    text = printable(name if len(name) <= 40 else name[:40] + "...")
+    return quote(name if len(name) <= 40 else name[:40] + "...")
+
+
+def quote(text: str) -> str:
+    """Text for a message, as the user would type it. `repr` would spell out its joiners."""
+    text = printable(text)
     return f'"{text}"' if "'" in text and '"' not in text else f"'{text}'"
 
 
@@ -78,6 +83,14 @@ def locate(wanted: Sequence[Hashable], header: Sequence[Hashable]) -> dict[Hasha
             )
         if positions:
             found[name] = positions[0]
+    return found
+
+
+def locate_all(wanted: Sequence[Hashable], header: Sequence[Hashable]) -> dict[Hashable, int]:
+    """Like `locate`, for names that must all be there."""
+    found = locate(wanted, header)
+    if absent := [name for name in wanted if name not in found]:
+        raise ValueError(f"there is no column {quoted(absent)}; the columns are {quoted(header)}")
     return found
 
 

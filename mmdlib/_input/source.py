@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable
 
 import pandas as pd
 
-from mmdlib._input.names import counted, quoted
+from mmdlib._input.names import counted, quote, quoted
 from mmdlib._input.spelling import Spelling
 from mmdlib._input.tally import EXAMPLES, Tally
 
@@ -46,7 +46,7 @@ class Source:
     def override(self, column: Hashable, kind: str) -> str:
         """How the user says that a column is of some kind."""
         if self.name:
-            return f"--column {f'{column}={kind}'!r}"
+            return "--column " + quote(f"{column}={kind}")
         return f"columns={ {column: kind} }"
 
     def settle(self, kind: str) -> str:

@@ -2,13 +2,13 @@
 
 import bz2
 import csv
-import gc
 import gzip
 import io
 import lzma
 import os
 import re
 import sys
+import tarfile
 import tempfile
 import threading
 import zipfile
@@ -19,6 +19,7 @@ import pytest
 from shop import L, U, with_days
 
 from mmdlib import _cli
+from mmdlib._cli.content import STANDARD_INPUT, Content
 
 CLEAN = "L.csv", "U.csv"
 
@@ -106,6 +107,9 @@ SAVED = {
     "R, tabs": lambda f: as_r_writes(f, "\t"),
     "R, spaces": lambda f: as_r_writes(f, " "),
     "R, no quotes": lambda f: as_r_writes(f, ",", csv.QUOTE_MINIMAL),
+    "R, no quotes, named rows": lambda f: f.rename("g{}".format).to_csv(
+        sep="\t", index_label=False
+    ),
     "a separator ends each row": lambda f: re.sub(r"(?<=\d|e)\n", ",\n", text(f)),
     "survey": lambda f: text(survey(f)),
     "survey in xlsx": lambda f: xlsx(survey(f)),
@@ -120,14 +124,21 @@ def test_an_export_gives_the_clean_answer(run, way):
     assert run("L.csv", write("u", SAVED[way](U))).agrees_with(clean)
 
 
-def test_standard_input_is_read_once_and_leaves_nothing(run, refusal, monkeypatch):
+@pytest.mark.parametrize("way", ["gzip", "JSON Lines", "strict xlsx", "units"])
+def test_standard_input_is_read_once(run, refusal, monkeypatch, way):
+    with open(write("u", SAVED[way](U))) as piped:
+        monkeypatch.setattr(sys, "stdin", piped)
+        assert run("L.csv", "-").agrees_with(run())
+        assert "only once" in refusal("L.csv", "-")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows shows the file until the process ends")
+def test_the_copy_of_standard_input_has_no_name_to_outlive_a_kill(monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(Path("scratch").resolve()))
     os.mkdir("scratch")
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SAVED["gzip"](U))))
-    assert run("L.csv", "-").agrees_with(run())
-    assert "only once" in refusal("L.csv", "-")
-    gc.collect()
-    assert not os.listdir("scratch")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"price")))
+    with Content(STANDARD_INPUT).open() as file:
+        assert file.read() == b"price" and not os.listdir("scratch")
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
@@ -153,6 +164,39 @@ def test_a_formula_with_no_stored_value_is_named(run, refusal, stored):
     assert cause in refusal("L.csv", write("u", formulas(U)))
     assert cause in refusal(write("l", formulas(L)), "U.csv")
     assert run("l", "u", "--ignore", "price").agrees_with(run(*CLEAN, "--ignore", "price"))
+
+
+def ods_with_formulas(frame, shown=None):
+    """A workbook whose prices, from row 10, are formulas with no value but the text `shown`."""
+    document = pytest.importorskip("odf.opendocument").load(io.BytesIO(ods(frame)))
+    from odf.table import TableCell, TableRow
+    from odf.text import P
+
+    for row in document.getElementsByType(TableRow)[9:]:
+        formula = TableCell(formula="of:=1")
+        if shown is not None:
+            formula.addElement(P(text=shown))
+        row.insertBefore(formula, row.childNodes[1])
+        row.removeChild(row.childNodes[2])
+    document.write(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def test_an_ods_formula_with_no_stored_value_is_told_from_one_that_gave_nothing(run, refusal):
+    cause = "row 10, column 'price': the formula has no stored value"
+    assert cause in refusal("L.csv", write("u", ods_with_formulas(U)))
+    U.assign(price=U.price[:8]).to_csv("U.csv", index=False)
+    assert run("L.csv", write("u", ods_with_formulas(U, shown=""))).agrees_with(run())
+
+
+def test_a_header_that_is_a_formula_with_no_stored_value_is_named(refusal):
+    write("l", xlsx(L.rename(columns={"price": '="price"'})))
+    assert "'formula 2, with no stored value'" in refusal("l", "U.csv")
+
+
+def test_formulas_saved_as_text_are_named(run):
+    found = run(write("l", text(L.assign(price=L.price.map("={}*1".format)))), "U.csv")
+    assert "'price' left out: it holds formulas" in found.notices
 
 
 def test_a_formula_may_give_nothing_or_zero(run):
@@ -182,6 +226,54 @@ def test_merged_cells_count_for_every_row_that_they_cover(run, form):
     found = run("L.csv", write("u", content), "--by", "shop")
     assert found.records.rows.tolist() == [20, 20, 80, 80]
     assert found.agrees_with(run(*CLEAN, "--by", "shop"))
+
+
+def test_merged_cells_that_were_saved_as_text_are_pointed_out(run):
+    shops = pd.Series(["north"] * 20 + ["south"] * 80)
+    write("u", text(U.assign(shop=shops.mask(shops.duplicated()))))
+    assert "fill it down" in run("L.csv", "u", "--by", "shop").notices
+    write("u", text(U.assign(shop=shops.mask(shops == "south"))))
+    assert "fill it down" not in run("L.csv", "u", "--by", "shop").notices
+
+
+@pytest.mark.parametrize("separator", ["\t", " ", ","])
+def test_quotation_marks_may_be_escaped_as_r_does(run, separator):
+    names = {"Leeds": 'the "Leeds"\nbranch', "Köln": 'Köln 5"'}
+    for name, frame in ("L", L.replace(names)), ("U", U.replace(names)):
+        frame.to_csv(f"{name}.csv", index=False)
+        write(f"{name}.txt", as_r_writes(frame, separator).replace('""', '\\"'))
+    assert run("L.txt", "U.csv").agrees_with(run())
+    assert run("L.csv", "U.txt").agrees_with(run())
+
+
+def test_a_stray_quotation_mark_in_the_header_loses_no_rows(run):
+    stray = text(U.assign(size=1), sep="\t").replace("size", '"size')
+    assert run("L.csv", write("u", stray)).agrees_with(run())
+
+
+def test_a_missing_code_may_stand_among_booleans(run):
+    L.assign(large=L.price > 2000).to_csv("L.csv", index=False)
+    large = (U.price > 2000).astype(object)
+    U.assign(large=large.mask(U.index < 9)).to_csv("U.csv", index=False)
+    coded = text(U.assign(large=large.mask(U.index < 9, ".a")))
+    assert run("L.csv", write("u", coded)).agrees_with(run())
+
+
+@pytest.mark.parametrize(
+    "form", ["{total} secs", "{minutes} Minutes {seconds} Seconds", "0:{minutes:02}:{seconds:02},0"]
+)
+def test_durations_give_the_answer_of_their_seconds(run, form):
+    for name, frame in ("L", L), ("U", U):
+        totals = frame.price.astype(int)
+        frame.assign(price=totals).to_csv(f"{name}.csv", index=False)
+        written = [form.format(total=n, minutes=n // 60, seconds=n % 60) for n in totals]
+        write(f"{name}.txt", text(frame.assign(price=written)))
+    assert run("L.txt", "U.txt").agrees_with(run())
+
+
+def test_metres_are_no_minutes(run):
+    found = run(write("l", text(L.assign(price=L.price.map("{} m".format)))), "U.csv")
+    assert "'price' left out: it has units" in found.notices
 
 
 @pytest.mark.parametrize(
@@ -251,8 +343,10 @@ def test_json_keys_may_be_absent_late_or_nested(run):
         (SAVED["xz"](U)[:50] + bytes(500), "damaged"),
         (b"PK\x03\x04" + bytes(99), "cannot be read as a workbook"),
         (b"\xd0\xcf\x11\xe0" + bytes(999), "cannot be read as a workbook"),
+        (gzip.compress(tarfile.TarInfo("U.csv").tobuf() + text(U).encode()), "tar archive"),
+        (U.to_html(), "this format is not read"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_broken_file_is_named_with_its_fault(refusal, content, message):
     line = refusal("L.csv", write("broken", content))
@@ -266,6 +360,14 @@ def test_labels_keep_their_joiners(capsys, form):
     assert _cli.main(["estimate", *CLEAN, "--label=kind", "--method=mmd", f"--format={form}"]) == 0
     printed = capsys.readouterr().out
     assert all(name in printed for name in names.values())
+
+
+def test_advice_spells_a_column_as_it_can_be_typed(run, refusal):
+    name = "می\u200cخواهم"
+    L.rename(columns={"items": name}).to_csv("L.csv", index=False)
+    U.assign(items=[*U["items"][1:], "many"]).rename(columns={"items": name}).to_csv("U.csv")
+    advice = re.search("--column '(.*)'", refusal())[1]
+    assert f"category: '{name}'" in run(*CLEAN, "--column", advice).notices.replace("'town', ", "")
 
 
 def test_classes_that_are_spelt_almost_alike_are_pointed_out(run):
