@@ -115,6 +115,7 @@ glue("selection-empirical", over_empirical)
 glue("selection-bound-paper", ratio(published_bar, UCI, "MMD-MKL", "MKL-BOUND"), ".2f")
 glue("selection-empirical-paper", ratio(published_bar, UCI, "MMD-MKL", "MKL-EMPIRICAL"), ".2f")
 prose(over_bound.high < 1, "The joint program beats the bound alone.")
+prose(over_bound.value > ratio(published_bar, UCI, "MMD-MKL", "MKL-BOUND"), "Our gap is smaller.")
 prose(abs(over_empirical.value - 1) < 0.02, "It is level with the practice sets alone.")
 
 # %% [markdown]
@@ -122,7 +123,7 @@ prose(abs(over_empirical.value - 1) < 0.02, "It is level with the practice sets 
 # That is no surprise. The slack of {doc}`the program <learning-the-program>` already rewards separation, so the eigenvalue term has little left to do.
 #
 # Against MKL-BOUND the ratio is {glue:text}`selection-bound`, where the paper has {glue:text}`selection-bound-paper`. The order is the same and the gap smaller, but the two studies may not be running the same method.
-# {ref}`As printed <program-unbounded>`, MKL-BOUND has no useful solution, and we do not know what the paper's solver returned. Ours minimises the bound exactly. The figure's sixth set, Botswana, has many classes and is {ref}`run with those <size-selection>`.
+# {ref}`As printed <program-unbounded>`, MKL-BOUND has no useful solution, and we do not know what the paper's solver returned. Ours minimises the bound exactly. The figure's sixth set, Botswana, has many classes, so it joins {ref}`the table of those <size-selection>` once it has been fetched and run.
 #
 # What does minimising the bound choose? We fit it now, on ten draws of each of three sets.
 
@@ -198,7 +199,10 @@ table(pd.DataFrame(by_table).T.map(format).rename_axis("error of MMD-MKL"))
 gains = {name: found["over MMD"].value for name, found in by_table.items()}
 prose(min(gains, key=gains.get) == "Ionosphere", "The gain is largest on Ionosphere.")
 rest = [name for name in tables if name != "ionosphere"]
-glue("selection-gain-rest", errors.ratio("MMD-MKL", "MMD", rest))
+on_rest = errors.ratio("MMD-MKL", "MMD", rest)
+glue("selection-gain-rest", on_rest)
+on_all = errors.ratio("MMD-MKL", "MMD", tables)
+prose(on_rest.gain.value < on_all.gain.value / 2, "Most of the gain comes from Ionosphere.")
 
 # %% [markdown]
 # Most of the gain over one validated kernel comes from Ionosphere. On the other four tables the ratio is {glue:text}`selection-gain-rest`.

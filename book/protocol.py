@@ -25,7 +25,7 @@ from sklearn.base import clone
 
 from mmdbook import results
 from mmdbook.notebook import PALETTE, glue, prose, setup, table
-from mmdbook.paper.curves import Errors, title
+from mmdbook.paper.curves import Errors, listed, title
 from mmdbook.paper.experiments import Experiment
 from mmdbook.paper.figures import MAIN, forest
 from mmdbook.paper.protocol import (
@@ -76,7 +76,7 @@ table(pd.DataFrame(described), {"rows": ",d", "unlabelled": ",d"})
 
 # %% tags=["remove-cell"]
 lacking = ["YouTube", *(title(name) for name in ("acoustic", "botswana") if name not in shapes)]
-glue("protocol-lacking", f"Of its nine sets, those lack {', '.join(lacking)}.")
+glue("protocol-lacking", f"Of the paper's nine sets, we lack {listed(lacking)}.")
 for name in TEXTS:
     dropped = shapes[name]["repeats_dropped"]
     glue(f"protocol-repeats-{name}", dropped / (dropped + sum(shapes[name]["class_sizes"])), ".0%")
@@ -232,7 +232,7 @@ shown = [(name, format(found)) for name, found in grids.items()]
 table(pd.DataFrame(shown, columns=["method", "error with the paper's grid / with ours"]))
 
 # %% [markdown]
-# The grid matters little, and the paper's is better for none of the three.
+# The grid matters little: on average the paper's is a little worse for all three. We did not run the other reading, in which the values divide the squared distance; the library calls it `"paper-denominator"`.
 #
 # ## Are our methods as strong as the paper's?
 #
@@ -258,7 +258,7 @@ prose(all(found.high < 1 for found in strength["five UCI sets"].values()), "Ours
 prose(sum(found.value > 1.2 for found in strength["Shuttle"].values()) == 3, "Three are worse.")
 
 # %% [markdown]
-# On the UCI sets they are, on average, though with fewer labels. On Shuttle the three direct methods are not. For two of them {ref}`our standardising is the cause <size-scaling>`.
+# On the UCI sets they are, on average, even though we label fewer rows. On Shuttle the three direct methods are not. For the two MMD methods {ref}`our standardising is the cause <size-scaling>`, and PE-DR is {ref}`thrown by stray rows <size-strays>`.
 #
 # (protocol-times)=
 # ## Running times

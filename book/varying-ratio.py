@@ -141,6 +141,7 @@ prose(over_count.high < 1 and over_pedr.high < 1, "MMD beats counting and PE-DR.
 for rival in ("MMD", "PE-DR"):
     prose(errors.ratio("SMO-MKL", rival, ["ionosphere"]).value < 1, "Counting wins on Ionosphere.")
 prose(em.high < 1, "EM beats MMD-MKL.")
+prose(errors.ratio("MMD-MKL", "PE-DR", tables).high < 1, "MMD-MKL beats PE-DR.")
 
 # %% [markdown]
 # **The bowl is there.** SMO-MKL's error at the two extreme shares is {glue:text}`ratio-bowl` times its error in the middle. As {doc}`why-counting-fails` explained, a count is right only where its two kinds of mistake cancel.
@@ -190,7 +191,8 @@ prose(relative.idxmin() == "SMO-MKL", "Counting is the steadiest for its size.")
 # The paper's sixth panel is YouTube comments. We do not have those, so these two stand-ins neither confirm nor refute it.
 
 # %% mystnb={"figure": {"name": "ratio-texts", "caption": "On both stand-ins, the two MMD methods are close to each other and ahead of PE-DR on average. Bands are 95% intervals."}, "image": {"alt": "Two panels. SMO-MKL is highest at the left of each. The MMD and MMD-MKL curves lie together, mostly below PE-DR."}}
-on_texts = Errors(experiment.run(texts, methods, text_n_y, text_n_u, text_seeds))
+text_rows = experiment.run(texts, methods, text_n_y, text_n_u, text_seeds, required=False)
+on_texts = Errors(text_rows)
 if on_texts.datasets:
     fig, axes = plt.subplots(1, len(on_texts.datasets), figsize=(6.4, 3.1), squeeze=False)
     for name, ax in zip(on_texts.datasets, axes.flat, strict=True):
@@ -209,7 +211,7 @@ for name in on_texts.datasets:
 # (ratio-own)=
 # ## Your own data set or method
 #
-# A data set is a name, rows and labels. A method is a scikit-learn estimator with a `random_state`, whose `predict` returns the shares. Both go into the lists, in this chapter and in the other three.
+# A data set is a name, rows and labels. A method is a scikit-learn estimator with a `random_state`, whose `predict` returns the shares.
 # Here the method counts the predictions of a logistic regression, and everything is computed now.
 
 
@@ -239,7 +241,21 @@ ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
 plt.show()
 
 # %% [markdown]
-# Last, we check the store by running the trial for one seed.
+# To put them into a chapter's own figures and tables, lower `seeds`, and add a cell just after the one that defines `estimators`. This works in all four experiment chapters.
+#
+# ```python
+# from mmdbook.paper.protocol import Data
+#
+# datasets.append(Data("Mine", my_X, my_y))
+# estimators["My method"] = MyEstimator()
+# methods.append("My method")
+# ```
+#
+# The rows are a table of numbers with none missing, or a list of texts. Only {doc}`varying-size` takes more than two classes.
+#
+# ## Checking the store
+#
+# We run the trial now for one seed, and set its errors beside the stored ones.
 
 # %%
 check = experiment.refit(rows)
@@ -250,7 +266,7 @@ table(check, ".4f")
 # %% [markdown]
 # ## The answer
 #
-# The direct methods do, just as the paper says, and among its four the two MMD methods do best. A well-calibrated EM beats them all.
+# The direct methods stay accurate, just as the paper says, and among its four the two MMD methods do best on average. A well-calibrated EM beats them all.
 #
 # ## Exercises
 #

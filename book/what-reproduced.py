@@ -3,8 +3,8 @@
 #
 # **Which of the paper's empirical claims hold when the experiments are run again?**
 #
-# Its case for matching means holds. Its case for learning the kernel holds narrowly: a learnt kernel beats a validated one, but not the median width. Its dismissal of EM does not hold.
-# The table has one row for each claim of {cite:t}`iyer2014`. Every verdict is computed from the stored results, by rules that were fixed before the runs on the UCI sets, as was the number of seeds.
+# On the paper's five UCI sets, its case for matching means holds, provided that {ref}`the unlabelled rows are new ones <reproduced-controls>`. Its case for learning the kernel holds narrowly: a learnt kernel beats a validated one, but not the median width. Its dismissal of EM does not hold.
+# The table has one row for each claim of {cite:t}`iyer2014`. Every verdict is computed from the stored results, by rules that were fixed before the runs on the UCI sets, as were their 60 seeds.
 
 # %% tags=["parameters"]
 seeds = 60  # judge by at most this many of the stored seeds; the paper had ten
@@ -17,7 +17,7 @@ import pandas as pd
 
 from mmdbook.notebook import glue, prose, setup, table
 from mmdbook.paper.claims import CLAIMS, NO, UNCLEAR, UNTESTABLE, YES, judge
-from mmdbook.paper.curves import Errors, stored, title
+from mmdbook.paper.curves import Errors, listed, stored, title
 from mmdbook.paper.figures import forest
 from mmdbook.paper.protocol import UCI
 
@@ -75,6 +75,7 @@ for verdict, keys in described.items():
 # | MMD-MKL's error varies least<br>[Supplement](https://proceedings.mlr.press/v32/iyer14.html) · {ref}`our table <ratio-variance>` · {ref}`direction <rule-direction>`, {ref}`ratio <rule-ratios>` | **{glue:text}`verdict-variance`** | {glue:text}`verdict-variance-paper` | {glue:text}`verdict-variance-ours` |
 #
 # That is {glue:text}`reproduced-yes` reproduced, {glue:text}`reproduced-no` not reproduced, {glue:text}`reproduced-unclear` inconclusive and {glue:text}`reproduced-untestable` untestable.
+# These verdicts are for labelled and unlabelled rows that do not overlap. Where they do, {ref}`some of the differences vanish <reproduced-controls>`.
 #
 # ## The rules
 #
@@ -116,11 +117,11 @@ for verdict, keys in described.items():
 #
 # We leave Shuttle out of "Leads" and "Erratic", because the paper's own curves for it show neither. "Varies least" is our reading of the supplement's comparison of variances. Published ratios are computed in the same way from the paper's figures, or taken from its text.
 #
-# A claim is judged on those of its sets that are stored. {glue:text}`reproduced-lacking` If none is, the claim is *untestable without the data*. We then show the same ratio on {ref}`stand-ins <data-stand-ins>`, and draw no conclusion about the paper.
+# A claim is judged on those of its sets that are stored. If none is, the claim is *untestable without the data*. We then show the same ratio on {ref}`stand-ins <data-stand-ins>`, and draw no conclusion about the paper. The store lacks {glue:text}`reproduced-lacking`.
 #
 # ## Reading the table
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "reproduced-forest", "caption": "The comparisons between two methods. Below 1, the first has the smaller error. Diamonds are the published ratios, where the paper gives them."}, "image": {"alt": "Six points with intervals. The first four lie below 1, and the fifth at 1. Most lie to the right of their published diamonds. The last, for EM, is far below 1."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "reproduced-forest", "caption": "The comparisons between two methods. Below 1, the first has the smaller error. Diamonds are the published ratios, where the paper gives them."}, "image": {"alt": "Six points with intervals, most of them below 1, beside diamonds for the published ratios. The table of verdicts gives their values."}}
 pairs = {
     "mmd-pedr": "MMD / PE-DR",
     "mkl-pedr": "MMD-MKL / PE-DR",
@@ -139,7 +140,7 @@ plt.show()
 
 # %% tags=["remove-cell"]
 lacking = [title(name) for name in ("acoustic", "botswana") if not errors.among([name])]
-glue("reproduced-lacking", f"The store lacks {', '.join(['YouTube', *lacking])}.")
+glue("reproduced-lacking", listed(["YouTube", *lacking]))
 glue("reproduced-held-out", errors.ratio("MMD-MKL (held-out sets)", "MMD", UCI))
 glue("reproduced-shuttle", errors.ratio("MMD-MKL", "MMD", [*UCI, "shuttle"]))
 over_median = errors.ratio("MMD-MKL", "MMD (median)", UCI)
@@ -147,6 +148,14 @@ glue("reproduced-median", over_median)
 prose(over_median.low < 1 < over_median.high, "MMD-MKL is level with the median width.")
 prose(errors.ratio("MMD-MKL", "MKL-EMPIRICAL", UCI).value > 0.99, "The eigenvalue adds nothing.")
 prose(errors.ratio("EM", "MMD-MKL", UCI).high < 1, "EM beats MMD-MKL on the UCI sets.")
+prose(errors.ratio("EM", "SMO-MKL", UCI).high < 0.7, "EM is far better than counting there.")
+over_pedr = findings["mmd-pedr"]
+prose(over_pedr.ours.low > over_pedr.published, "MMD beats PE-DR by less than published.")
+gains = [
+    f"{errors.ratio('MMD-MKL', 'MMD', [name])} on {title(name)}"
+    for name in errors.among(["shuttle", "acoustic", "botswana"])
+]
+glue("reproduced-many", listed(gains))
 
 # A verdict that more data sets could change is never typed into the text.
 open_claims = [CLAIMS[key].text for key, found in findings.items() if found.verdict == UNCLEAR]
@@ -157,6 +166,7 @@ glue("reproduced-open", "; ".join(f"“{text}”" for text in open_claims) or "n
 #
 # **What holds narrowly.** With the paper's in-sample practice sets, on the five UCI sets, MMD-MKL has {glue:text}`verdict-mkl-mmd-ours` times the error of one validated kernel. With the library's held-out sets the ratio is {glue:text}`reproduced-held-out`, and with Shuttle added it is {glue:text}`reproduced-shuttle`.
 # {ref}`Most of that gain <selection-gain>` comes from one table. Against the median width the ratio is {glue:text}`reproduced-median`, which is no gain.
+# With many classes, the error of MMD-MKL over that of one validated kernel is {glue:text}`reproduced-many`.
 #
 # **What does not hold.** On the UCI sets, the eigenvalue term {doc}`adds nothing <kernel-selection>` to the practice sets. Validation does not beat the median width, and MMD-MKL's error is not the steadiest. And EM, given calibrated posteriors, is far better than counting, and {ref}`better than MMD-MKL <ratio-means>`.
 #
@@ -192,14 +202,15 @@ prose(all(found.low < 1 < found.high for found in replaced), "With replacement, 
 #
 # ## What this cannot tell you
 #
-# - A data set that we lack can change the picture. The paper's gains are largest on YouTube, Acoustic and Botswana.
+# - A data set that we lack can change the picture. The paper's gains are largest on YouTube, Acoustic and Botswana, and the store lacks {glue:text}`reproduced-lacking`.
 # - The baselines are our own implementations, and the program needed {doc}`repairs <errata>` before it would run.
 # - The seeds are new draws from the same few tables. We had seen results on those tables when we chose the paper's in-sample practice sets as the scheme to judge, and when we wrote the rules. The ten seeds of the sets with many classes were among those results.
+# - The controls have only ten seeds, so an interval of theirs that includes 1 does not show that two methods are equal. We had planned twenty, and halved that to save time after the runs had begun.
 # - "Not reproduced" describes our runs. It does not say that the published numbers are wrong.
 #
 # ## The answer
 #
-# Do not count: match means, or use a calibrated EM, which did better still. On these tables the paper's kernel learning wins back what validating a kernel loses, and ends level with the median width.
+# Do not count: match means, or use a calibrated EM, which did better still. On the five UCI sets the paper's kernel learning wins back what validating a kernel loses, and ends level with the median width.
 #
 # ## Exercises
 #
