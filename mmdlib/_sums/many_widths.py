@@ -82,6 +82,16 @@ def _climb(squares: Array, codes: Codes, rates: Array, restarts: Array, sums: Ar
                 value[u] = v * v
 
 
+@compiled(fastmath={"contract", "nnan", "nsz"})
+def decays(squares: Array, rate: float) -> Array:
+    """Return exp(-rate · squares), several times faster than NumPy does."""
+    flat = squares.ravel()
+    values = np.empty(len(flat))
+    for i in range(len(flat)):
+        values[i] = decay(rate * flat[i])
+    return values.reshape(squares.shape)
+
+
 @compiled(inline="always")
 def decay(x: float) -> float:
     """Return exp(-x) for x ≥ 0, in a form that the compiler can vectorise; libm's it cannot."""

@@ -23,13 +23,14 @@ from mmdlib._arrays import (
     take,
 )
 from mmdlib._distances import SquaredDistances
+from mmdlib._sums.many_widths import decays
 from mmdlib._sums.mixtures import nearest_mixture
 from mmdlib.kernels import Kernel, median_width
 
 #: About this many landmarks, and two for each class; but at most a quarter of a class is spent.
 LANDMARKS = 100
-#: Rows whose kernel values are held at one time.
-BLOCK = 2048
+#: Rows whose kernel values are held at one time. A full block repays loading the compiled loop.
+BLOCK = 4096
 #: The variance of a number that stands beside words, whose squared length is 1. As one word among
 #: thousands it would drown, and with much more than this it would drown the words.
 NUMBER_WEIGHT = 0.03
@@ -76,7 +77,8 @@ class LandmarkGaussian:
 
     def __call__(self, rows: Rows) -> Array:
         squares = self._distances(self._scaled(rows), negligible=100 * self._width**2)
-        return np.exp(squares.T / (-2 * self._width**2))
+        rate = 1 / (2 * self._width**2)
+        return (np.exp(-rate * squares) if count_rows(rows) < BLOCK else decays(squares, rate)).T
 
 
 def _spread(rows: Rows) -> Array:

@@ -155,6 +155,13 @@ def test_the_fit_test_sees_both_a_number_and_the_words_beside_it(kind):
     assert model.estimate(U.assign(text=slogan)).fit_pvalue < 0.01
 
 
+def test_the_fit_test_is_the_same_for_a_large_set_and_for_its_small_chunks():
+    model = MMDQuantifier("median", random_state=0).fit(*blobs([60, 60]))
+    U, _ = blobs([3000, 2000], seed=1)
+    chunked = model.estimate(iter(np.split(U, 5)))
+    assert 0.01 < chunked.fit_pvalue == pytest.approx(model.estimate(U).fit_pvalue, abs=1e-8)
+
+
 def test_the_misfit_is_in_units_of_the_distance_between_classes():
     # Three points with orthogonal features. A share of 0.2 at the third is 0.2 * sqrt(3/2) from
     # the nearest mixture of the others, which are sqrt(2) apart. Each class has a few rows there.
