@@ -127,11 +127,11 @@ print("centres:", m)
 #
 # ## From bets to limits
 #
-# Make two bets against each share: one that the score is too high for it, and one, with $-g$ and the centres $-m_y$, that it is too low. Let $\delta$ be one minus the level, and rule the share out if either wealth reaches $2/\delta$.
+# Make two bets against each share: one that the score is too high for it, and one, with $-g$ and the centres $-m_y$, that it is too low. Let $\delta$ be one minus the confidence level, and rule the share out if either wealth reaches $2/\delta$.
 #
 # The true share is then ruled out with probability at most $\delta$. Our interval runs from the least share that is left to the greatest.
 #
-# We test infinitely many shares, yet need no union bound. Only the bets against the *true* share can do harm.
+# We test every possible share, yet need no union bound. Only the bets against the *true* share can do harm.
 #
 # ### How much to stake
 #
@@ -182,8 +182,8 @@ print(f"from {lower:.3f} to {upper:.3f}; the truth is {truth:.3f}")
 # %% tags=["hide-input"] mystnb={"figure": {"name": "certified-wealth", "caption": "Each bet wins against the shares on one side. The shaded shares, which neither bet rules out, form the interval."}, "image": {"alt": "A falling and a rising curve of log wealth cross near the true share. Between the points where they meet a dashed threshold, a band is shaded."}}
 fig, ax = plt.subplots()
 ax.axvspan(lower, upper, color="0.5", alpha=0.15, linewidth=0)
-ax.plot(claims, wealth[1], color=PALETTE[0], label="the share is higher")
-ax.plot(claims, wealth[-1], color=PALETTE[1], label="the share is lower")
+ax.plot(claims, wealth[1], color=PALETTE[0], label="bet that it is higher")
+ax.plot(claims, wealth[-1], color=PALETTE[1], label="bet that it is lower")
 ax.axhline(L, color="black", linestyle="--", linewidth=1, label=r"$\log(2/\delta)$")
 ax.axvline(truth, color="black", linestyle=":", linewidth=1, label="true share")
 margin = upper - lower + 0.01
@@ -209,7 +209,8 @@ print(f"ruled out in {np.mean(missed):.1%} of {trials:,} trials; {1 - level:.0%}
 # %% [markdown]
 # ## In the library
 #
-# All three estimators have the method `certified_interval`. It makes its own split and learns its own score, so its limits differ from ours by the luck of the split. They overlap ours, and are of similar width.
+# The library has three estimators: `MMDQuantifier` (MMD), `MKLQuantifier` (MMD-MKL), which {doc}`learns its kernel <learning-the-weights>`, and {doc}`AutoQuantifier <better-estimator>` (Auto).
+# Each has the method `certified_interval`. It makes its own split and learns its own score, so its interval differs from ours in place and in width. The two mostly overlap.
 
 # %%
 X = np.concatenate([pilot[0], fresh[0], pilot[1], fresh[1]])[:, None]
@@ -218,7 +219,7 @@ limits = model.certified_interval(U[:, None], level)
 
 overlap = min(limits.upper[1], upper) - max(limits.lower[1], lower)
 longer = max(limits.upper[1] - limits.lower[1], upper - lower)
-prose(overlap > longer / 2, "The library's limits overlap ours, and are of similar width.")
+prose(overlap > longer / 2, "The library's interval and ours mostly overlap.")
 table(limits)
 
 # %% [markdown]
@@ -238,6 +239,7 @@ table(limits)
 # ## On real data
 #
 # We label 200 rows of each class, or half of a class that has under 400, and draw eight sets of up to 500 other rows. Four have uniformly random shares, and four have a class near zero. The level is 95%.
+# Beside the two proofs stands `estimate`, the library's usual {doc}`interval <error-bars>`, which is approximate.
 # These results are stored, and `python -m mmdbook.certified` makes them again.
 
 # %% tags=["hide-input"]
@@ -270,7 +272,7 @@ table(summary, {"covered": ".1%", "width": ".2f"})
 # These are means over {glue:text}`certified-sets` two-class data sets: all those of {doc}`our comparison <better-estimator>` with at least 260 rows in each class. We settled the pilot's size and the stakes on {glue:text}`certified-design` of them.
 # Auto, MMD and MMD-MKL get {glue:text}`certified-seeds` labelled samples of each, and MMD-MKL is not run on the two sets of texts.
 #
-# With Auto, the certified interval is typically {glue:text}`certified-median` times as wide as the approximate one of `estimate`. The worst case, over all estimators and data sets, is {glue:text}`certified-worst` times.
+# With Auto, the certified interval is typically {glue:text}`certified-median` times as wide as that of `estimate`. The worst case, over all estimators and data sets, is {glue:text}`certified-worst` times.
 # With MMD and MMD-MKL it costs almost nothing on average, because it borrows Auto's sharper score.
 #
 # Its lowest coverage on any data set is {glue:text}`certified-least-covered`. That is well above the level, as it usually is for a bound that rests on Markov's inequality.
@@ -313,6 +315,7 @@ def after_moving(step):
 drifted = {distance: after_moving(distance) for distance in (0.0, 0.25, 0.5, 1.0)}
 
 # %% tags=["hide-input"]
+prose(not drifted[0.0][2] <= truth <= drifted[0.0][3], "Counting misses it before any move.")
 prose(drifted[1.0][0] > truth, "After a large move, the certified interval misses the truth.")
 glue("certified-truth", truth, ".2f")
 spans = [
@@ -322,7 +325,7 @@ spans = [
 table(pd.DataFrame(spans, columns=["moved by", "certified", "counted"]))
 
 # %% [markdown]
-# The true share is {glue:text}`certified-truth` throughout. Once the classes have moved far enough, the certified interval misses it, as counting does. The method warns only when *no* share explains $U$.
+# The true share is {glue:text}`certified-truth` throughout. Counting is biased, and misses it before any move. Once the classes have moved far enough, the certified interval misses it too. The method warns only when *no* share explains $U$.
 #
 # So use it where the labelled rows were drawn at random from the same source as $U$. Otherwise read the warnings of `estimate`, which {doc}`looks for such changes <error-bars>`.
 #

@@ -49,7 +49,7 @@ if len(set(sizes)) < 2 or min(sizes) < 2 or not 0 < delta < 1:
 # (general-consistency)=
 # ## The theorem
 #
-# :::{prf:theorem} Consistency (Sriperumbudur et al.)
+# :::{prf:theorem} Consistency, from Sriperumbudur et al.
 # :label: general-theorem
 # Let $k(x,x) \le R^2$ throughout $\mathcal K$. Draw $m$ rows from $P$ and $n$ from $Q$, all independently, and let $\mathcal C_m$ and $\mathcal C_n$ be the complexities of the two samples. With probability at least $1-\delta$, their generalized MMD $\hat\gamma$ satisfies
 #

@@ -53,7 +53,7 @@ plt.show()
 #
 # To derive it, write $\gamma_k^2$ as the mean of $k(x,x') \sin\nu x \sin\nu x'$ under $q$. The product of sines is half of $\cos\nu(x - x') - \cos\nu(x + x')$, and $x - x'$ and $x + x'$ are independent normals.
 #
-# From samples of $m$ and $n$ rows there are two estimates. The **biased** one is {eq}`points-three-means`, the squared distance between the sample means. The **unbiased** one leaves out each row's product with itself {cite:p}`gretton2012`.
+# From samples of $m$ and $n$ rows there are two estimates. The **biased** one is {eq}`points-three-means` with averages over all pairs: the squared distance between the samples' embeddings. The **unbiased** one leaves out each row's product with itself {cite:p}`gretton2012`.
 
 # %%
 from_q, from_p = perturbed.sample(0, m, rng), perturbed.sample(nu, m, rng)
@@ -83,7 +83,7 @@ plt.show()
 # %% [markdown]
 # (general-floor)=
 # {numref}`general-widths` shows both. A very wide kernel maps all rows to one point. A very narrow one maps them to orthogonal points, and the mean of $m$ of those has squared length $1/m$, whatever their distribution.
-# So the MMD vanishes at both ends for distributions with densities, but the biased estimate has a floor.
+# So the MMD vanishes at both ends for distributions with densities, but at the narrow end the biased estimate has a floor.
 #
 # (general-classes)=
 # ## Take the largest
@@ -117,7 +117,9 @@ plt.show()
 # So over all finite measures the supremum is infinite whenever $P \ne Q$. Some limit is needed, and {ref}`the slides' theorem <general-consistency>` assumes one. If the weights are at most $R^2$, the supremum is at most $R$ times ours.
 #
 # In the linear class a weight may be negative, so we must *require* the sum to be {ref}`positive definite <points-positive>`. That also keeps it bounded: if each given kernel has $k(x,x) = 1$, so has the sum, and then $\gamma_k \le 2$.
-# The library enforces this on the rows at hand, which gives an upper limit.
+# The library requires it only on the rows at hand, which gives an upper limit.
+#
+# Below, the given kernels are three **Laplacians**, $\exp(-\lvert x - x' \rvert/\sigma)$. They get only 60 rows of each sample, so their floor is higher than the Gaussians'.
 
 # %%
 best = discrepancy.generalized_mmd(from_q, from_p)

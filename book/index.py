@@ -3,7 +3,7 @@
 #
 # You have a few hundred labelled comments, and a million unlabelled ones. **What share of them is spam?**
 #
-# The obvious answer is to train a classifier and count. That count is biased by the classifier's mistakes, and more so the further the share moves from the one that it was trained on. This book is about methods that estimate the shares directly, and `mmdlib` is the library beneath it.
+# The obvious answer is to train a classifier and count. That count is biased by the classifier's mistakes, and the bias changes with the very share that you are after. This book is about methods that estimate the shares directly, and `mmdlib` is the library beneath it.
 
 # %% tags=["parameters"]
 profile = "quick"
@@ -78,7 +78,7 @@ glue("welcome-truth", np.mean(y[labelled:] == 0), ".3f")
 #   The paper's largest gains were on data that we lack: YouTube, and Acoustic and Botswana unless you fetch them.
 # - **Good class posteriors do far better**, whether used by EM, which the paper dismissed, or as a kernel. On twelve held-out data sets, with shifts that we arranged, {doc}`our estimator <better-estimator>` has {glue:text}`welcome-auto` less error than the best of nine untuned set-ups of the QuaPy library. It only draws with the best of them picked afterwards for each data set.
 #   On such shifts its 95% {doc}`intervals <error-bars>` covered {glue:text}`welcome-covered` of the time, before any allowance for drift.
-# - **On a new video, month or topic, the classes drift too,** and matching is little better than ignoring the new rows. So the estimator {doc}`allows for drift <drift>`, and a few new labels, an {doc}`audit <audits>`, hold whatever has changed.
+# - **On a new video, month or topic, the classes drift too,** and matching is little better than ignoring the new rows. So the estimator {doc}`allows for drift <drift>`, and an {doc}`audit <audits>` of a few new rows gives an interval that is valid whatever has changed.
 #
 # These are the results on seven data sets with real sources, from 1,000 labels and at least {glue:text}`welcome-estimates` estimates each. Errors and widths are geometric means.
 

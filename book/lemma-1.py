@@ -60,7 +60,7 @@ if not 0 < delta < 1:
 # $$
 # :::
 #
-# So the advantage of the best fit over the truth shrinks like $1/n$, whatever the distributions and however many features there are.
+# So with $n$ rows in each class and in $U$, the advantage of the best fit over the truth shrinks like $1/n$, whatever the distributions and however many features there are.
 #
 # "The true ratios" can mean two things. They may be the *weights* of the mixture from which $U$ was drawn, or the *shares* of the classes among the rows that $U$ happens to hold.
 # The proof below covers both. For the shares, treat the hidden labels of $U$ as fixed.

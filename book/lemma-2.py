@@ -76,6 +76,7 @@ if not 0 < delta < 1:
 #
 # We check the three steps on {ref}`the four cases <lemma1-cases>` of the last chapter. The samples are small, so that many estimates land on the boundary.
 # The first-order condition is checked towards every corner of the simplex, which covers all directions.
+# The *slope* in the table is the term that we dropped, $\nabla h(\hat\theta)^\top u$.
 
 
 # %%
@@ -353,7 +354,7 @@ ax.loglog(sizes, replacement, color=PALETTE[2], label="replacement, $n^{-1/2}$")
 ax.loglog(sizes, quantile, "o", color="black", label=f"measured {100 * (1 - delta):g}% quantile")
 ax.loglog(sizes, printed_bound(sizes, 1), "--", color=PALETTE[3], label="as printed, $n^{-3/2}$")
 ax.set(xlabel="rows in each class, $n$", ylabel=r"$\bar\lambda - \hat\lambda$")
-ax.legend()
+ax.legend(loc="lower left")
 plt.show()
 
 # %% [markdown]

@@ -141,7 +141,7 @@ print(f"true variance {v:.3f}, typical limit {np.median(v_plus):.3f}, where Lemm
 # %% [markdown]
 # ## Bernstein's inequality for vectors
 #
-# The residual $f = \sum_y \theta^*_y \hat\Phi_y - \hat\Phi_U$ is a sum of independent vectors of mean zero, once each row's mean is subtracted. We proved Bernstein's inequality for numbers. It holds for the length of a sum of vectors too, at the price of a factor 2.
+# The residual $f = \sum_y \theta^*_y \hat\Phi_y - \hat\Phi_U$ is a sum of independent vectors of mean zero, once each row's mean is subtracted. We proved Bernstein's inequality for numbers. It holds for the length of a sum of vectors too, with twice the chance of failure.
 #
 # :::{prf:proposition} Pinelis's inequality
 # :label: variances-pinelis
@@ -186,7 +186,7 @@ print(f"true variance {v:.3f}, typical limit {np.median(v_plus):.3f}, where Lemm
 # The $c+1$ limits on the variances fail with probability at most $\delta/2$ in all. If none fails, $V_0 \le V$.
 # :::
 #
-# We build the bound by hand on {ref}`the four cases <lemma1-cases>`, and compare it with the library's. The library also uses the fact that no variance exceeds $R^2$.
+# We build the bound by hand on {ref}`the four cases <lemma1-cases>`, and compare it with the library's. Both also use the fact that no variance exceeds $R^2$.
 
 
 # %%
@@ -232,7 +232,7 @@ table(frame)
 #
 # ## When does it pay?
 #
-# The measurement is not free. It uses half of $\delta$, it adds $q$ to the variance, and Bernstein's inequality has a second term. {numref}`variances-sizes` shows how many rows it takes to earn that back.
+# The measurement is not free. It uses half of $\delta$, the limit $v^+$ lies above the variance, and Bernstein's inequality has a second term. {numref}`variances-sizes` shows how many rows it takes to earn that back.
 
 
 # %% tags=["hide-input"]

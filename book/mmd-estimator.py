@@ -197,7 +197,7 @@ model.predict(U).round(3)
 # Three points span a plane, even in $\mathcal H$, and $G$ holds the lengths and the angle of their triangle.
 # So we can draw it to scale. $\hat\Phi_U$ hovers a little off this plane, and we draw its shadow.
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "estimator-triangle", "caption": "The three class embeddings, to scale, with a mesh at every tenth of a share. Each dot is the shadow of one unlabelled set, and each cross is the truth. A shadow inside the triangle is its own estimate. One outside is moved to the nearest point of the triangle."}, "image": {"alt": "A triangle with a class at each corner. Four small clouds of dots lie beside four crosses. The cloud on the bottom edge spills out of the triangle."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "estimator-triangle", "caption": "The three class embeddings, to scale, with a mesh at every tenth of a share. Each dot is the shadow of one unlabelled set, and each cross is the truth, labelled with its shares of grey soil, stubble and very damp grey soil. A shadow inside the triangle is its own estimate. One outside is moved to the nearest point of the triangle."}, "image": {"alt": "A triangle with a class at each corner. Four small clouds of dots lie beside four crosses. The cloud on the bottom edge spills out of the triangle."}}
 root = np.linalg.cholesky(G)
 corners = np.vstack([[0, 0], root])
 # Turn the picture so that the side from class 0 to class 2 is level.
@@ -256,7 +256,7 @@ plt.show()
 # - A cloud can sit to one side of its cross, because the corners too come from finite samples. More unlabelled rows would not mend that.
 # - The same wobble in $\mathcal H$ is a larger error in the shares when the triangle is small or thin.
 #
-# The smallest eigenvalue of $G$, written $\hat\lambda$, measures how far the triangle is from being flat. {doc}`theorem-1` bounds the squared error by the wobble, squared, over $\hat\lambda$.
+# The smallest eigenvalue of $G$, written $\hat\lambda$, measures how far the triangle is from being flat. {doc}`Theorem 1 <theorem-1>` bounds the squared error by the wobble, squared, over $\hat\lambda$.
 #
 # (estimator-solvers)=
 # ## On the boundary
@@ -428,7 +428,7 @@ for_clinics.predict(clinic).round(2)
 # We label half of Diabetes and a tenth of Landsat, and draw unlabelled sets of 300 rows from the rest, with shares spread uniformly over all that are possible.
 
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "estimator-results", "caption": "Estimated against true share: one mark per unlabelled set for Diabetes, and one per set and class for Landsat. Counting bends away from the diagonal. The MMD estimate scatters around it."}, "image": {"alt": "Four scatter plots. On the left, counted shares lie on shallow lines. On the right, MMD estimates follow the diagonal, loosely for Diabetes and tightly for Landsat."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "estimator-results", "caption": "Estimated against true share: one mark per unlabelled set for Diabetes, and one per set and class for Landsat. Counting follows too flat a line for Diabetes, and for some classes of Landsat. The MMD estimate scatters around the diagonal."}, "image": {"alt": "Four scatter plots. On the left, counted shares lie on a shallow line for Diabetes, and fan out below the diagonal for Landsat. On the right, MMD estimates follow the diagonal, loosely for Diabetes and tightly for Landsat."}}
 def trial(data, share, seed):
     X, X_pool, y, y_pool = train_test_split(
         data.X, data.y, train_size=share, stratify=data.y, random_state=seed
@@ -479,7 +479,7 @@ plt.show()
 # %% tags=["hide-input"]
 summary = {
     name: [
-        f"{mean:.3f} ± {spread / np.sqrt(splits):.3f}"
+        f"{mean:.4f} ± {spread / np.sqrt(splits):.4f}"
         for mean, spread in zip(e.mean(axis=0), e.std(axis=0, ddof=1), strict=True)
     ]
     for name, e in errors.items()

@@ -119,7 +119,7 @@ print(f"{by_em:.3f}")
 # \tfrac12\, \mathbb{E}_{P_U} \Big( \frac{p_\theta(x)}{p_U(x)} - 1 \Big)^2 .
 # $$
 #
-# Only the *ratio* of the two densities appears, and a ratio can be fitted by least squares. The paper calls this PE-DR. Its drawback is that the ratio must be fitted and tuned anew for every unlabelled set.
+# Only the *ratio* of the two densities appears, and a ratio can be fitted by least squares. {cite:t}`iyer2014` call this PE-DR. Its drawback is that the ratio must be fitted and tuned anew for every unlabelled set.
 
 # %%
 print(f"{PEDR(random_state=seed).fit(X, y).predict(U)[1]:.3f}")
@@ -218,7 +218,7 @@ table(summary.rename_axis("method"))
 
 # %% [markdown]
 # Every direct method beats counting. EM does best here, the three that match means are a little behind, and the two that model densities or their ratio trail.
-# This is one small table. {doc}`The experiments <protocol>` compare the paper's methods on many, and {doc}`better-estimator` brings in more recent ones.
+# This is one small data set. {doc}`The experiments <protocol>` compare the paper's methods on many, and {doc}`better-estimator` brings in more recent ones.
 #
 # ## The answer
 #

@@ -154,7 +154,7 @@ glue("sharper-gain-most", gain.max(), ".0f")
 table(loose.rename_axis("classes"), ".1f")
 
 # %% [markdown]
-# The best bound in each row is {glue:text}`sharper-gain-least` to {glue:text}`sharper-gain-most` times smaller than the paper's. The weights matter most with many classes, and the measured variances with wide kernels.
+# The best bound in each row is {glue:text}`sharper-gain-least` to {glue:text}`sharper-gain-most` times smaller than the paper's. The weighted Hoeffding bound gains most with many classes, and the measured variances with wide kernels.
 # The symmetric separation does not tighten anything. It covers class 0 as well, and pays for that.
 #
 # (sharper-certificate)=
@@ -265,7 +265,7 @@ print(f"the bound with R² = 1/2:   {squared_bound(1 / 2, even):.5f}")
 # %% [markdown]
 # ### Spare rows
 #
-# Otherwise a quarter of the labelled rows choose scales and a width of their own. For the other rows and for $U$, that kernel *is* fixed in advance, and it gives limits on each true share.
+# If more than the weights is learnt, the library sets a quarter of the labelled rows aside, to choose scales and a width of their own. For the other rows and for $U$, that kernel *is* fixed in advance, and it gives limits on each true share.
 #
 # The certificate is the distance from the model's estimate to the furthest limit. It holds however the estimate was made.
 # Two things are decided from all the labelled rows, and the proof takes them as given: the kind of each column of a DataFrame, and which rows `fit` leaves out. Name the kinds with `columns=`, and see whether `fit` says that it left rows out.
@@ -292,9 +292,9 @@ print(*(str(notice.message).split(". ")[0] for notice in caught))
 # %% [markdown]
 # ## The answer
 #
-# With thousands of rows and classes that are well apart, yes. The certificate is then several times the real error, and it is a proof, provided that the rows are independent and the classes have not changed.
+# With thousands of rows and classes that are well apart, yes. The certificate is then several times the $1-\delta$ quantile of the real error, and it is a proof, provided that the rows are independent and the classes have not changed.
 #
-# With hundreds of rows, no bound here is of practical use. They all control the residual in every direction of $\mathcal H$, though only a few directions move the ratios. {doc}`The next chapter <certified-intervals>` looks along one.
+# With a few hundred rows of overlapping classes, no bound here is of practical use. They all control the residual in every direction of $\mathcal H$, though only a few directions move the ratios. {doc}`The next chapter <certified-intervals>` looks along one.
 #
 # ## Exercises
 #

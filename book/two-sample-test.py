@@ -168,7 +168,7 @@ scores = (raw - raw.mean(axis=1, keepdims=True)) / raw.std(axis=1, keepdims=True
 for name, values in [("largest", raw), ("clearest", scores)]:
     print(f"{name:9} at width {widths[values[:, 0].argmax()]:.1f}, p = {p_value(values):.3f}")
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "test-clearest", "caption": "The real split against the middle 90% of the shuffles, at each width. The dashed line is what the best kernel must reach for a p-value of 0.05. Left: wide kernels cannot reach it, however far they stand outside their own band. Right: after studentizing, every kernel has a fair chance."}, "image": {"alt": "Two panels against width. On the left a band falls steeply from left to right, with a curve above it and a level dashed line. On the right the band is level and the curve rises well above the dashed line for wide kernels."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "test-clearest", "caption": "The real split against the middle 90% of the shuffles, at each width. The dashed line is what the best kernel must reach for a p-value of 0.05. Left: the widest kernels fall short of it, though they stand well outside their own band. Right: after studentizing, every kernel has a fair chance."}, "image": {"alt": "Two panels against width. On the left a band falls steeply from left to right, with a curve above it and a level dashed line. On the right the band is level and the curve rises well above the dashed line for wide kernels."}}
 fig, axes = plt.subplots(1, 2, figsize=(6.4, 3.3))
 for ax, values, name in zip(axes, (raw, scores), ("squared MMD", "score"), strict=True):
     low, high = np.quantile(values[:, 1:], [0.05, 0.95], axis=1)
@@ -191,7 +191,7 @@ plt.show()
 # Its default widths then stop before a row's kernel values with the other rows add up, on average, to less than three. A narrower kernel's score depends on a few close pairs, and its wild values would raise the threshold for all.
 
 # %%
-clearest = two_sample_test(pure, mixed, seed, studentize=True)
+clearest = two_sample_test(pure, mixed, seed, n_permutations=shuffles, studentize=True)
 print(f"p = {clearest.pvalue:.3f}, score {clearest.statistic:.1f}")
 
 # %% [markdown]
@@ -243,8 +243,8 @@ table(beside.rename_axis("case"), ".2f")
 family, rejections = [Gaussian(1.0, feature=f) for f in range(10)], []
 for trial in range(trials):
     x, z = rng.normal(size=(2, 30, 10))
-    honest = two_sample_test(x, z, trial, kernel=family)
-    tailored = two_sample_test(x, z, trial, kernel=honest.kernel)
+    honest = two_sample_test(x, z, trial, kernel=family, n_permutations=shuffles)
+    tailored = two_sample_test(x, z, trial, kernel=honest.kernel, n_permutations=shuffles)
     rejections.append([honest.pvalue <= 0.05, tailored.pvalue <= 0.05])
 honest_rate, tailored_rate = np.mean(rejections, axis=0)
 assert honest_rate < 0.05 + 4 * np.sqrt(0.05 / trials), "The honest test holds its level."
