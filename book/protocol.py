@@ -232,7 +232,7 @@ shown = [(name, format(found)) for name, found in grids.items()]
 table(pd.DataFrame(shown, columns=["method", "error with the paper's grid / with ours"]))
 
 # %% [markdown]
-# The grid matters little: on average the paper's is a little worse for all three. We did not run the other reading, in which the values divide the squared distance; the library calls it `"paper-denominator"`.
+# The grid matters little, and on average the paper's is better for none of the three. We did not run the other reading, in which the values divide the squared distance; the library calls it `"paper-denominator"`.
 #
 # ## Are our methods as strong as the paper's?
 #

@@ -109,7 +109,7 @@ for verdict, keys in described.items():
 # | Bowl-shaped | SMO-MKL's error at the shares 0.01 and 0.99, over that at 0.4 to 0.6 | UCI sets |
 # | Flatter | Standard deviation along a direct method's curve, over SMO-MKL's | UCI sets |
 # | Up to 60%, 40% | MMD-MKL over the better of PE-DR and SMO-MKL, or over MMD, at one point | UCI sets, Shuttle, Acoustic, Botswana |
-# | From 0.12 to 0.05 | MMD-MKL over MMD, at the largest size | Acoustic |
+# | From 0.12 to 0.05 | MMD-MKL over MMD, at the largest size. The saving to reach is the one plotted, from 0.123 to 0.056 | Acoustic |
 # | Smoothly | Error with 90 labels over that with 10. A clear rise at any step refutes it | Shuttle, Acoustic, Botswana |
 # | Leads | MMD-MKL over the best of the other three | Acoustic, Botswana |
 # | Erratic | SMO-MKL's error at one size over that at the size before, at the step most likely to be a rise | Acoustic, Botswana |

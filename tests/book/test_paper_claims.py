@@ -129,8 +129,8 @@ def test_the_published_figures_show_what_is_claimed(key):
     values = np.atleast_1d(claim.statistic(claim.source, claim.datasets))
     if claim.side == "above":
         assert values.max() > 1
-    else:  # Acoustic's "0.05" is plotted at 0.056
-        assert values.min() < 1 - (claim.gain or 0) + 0.04 * (key == "acoustic")
+    else:
+        assert values.min() < 1 - (claim.gain or 0) + 1e-9
 
 
 def test_the_gain_on_youtube_is_the_point_at_one_fifth():
