@@ -120,12 +120,13 @@ for name, data in sources.items():
 # %% tags=["hide-input"]
 priors = pd.DataFrame(with_prior, index=["uniform", "with prior", "s.e."]).T
 saved = (priors["uniform"] - priors["with prior"]) / priors["s.e."]
-prose(saved.iloc[0] > 2, "A right prior helps on breast cancer.")
-prose((saved.iloc[1:].abs() < 3).all(), "Elsewhere the prior makes no clear difference.")
+change = priors["with prior"] / priors["uniform"] - 1
+prose((change.abs() < 0.25).all(), "Right or backwards, the prior changes the error little.")
+prose(profile == "quick" or (saved.abs() < 3).all(), "Over thirty trials no difference is clear.")
 table(priors.rename_axis(["data", "prior is"]))
 
 # %% [markdown]
-# The last column is the standard error of the difference. A right prior helps a little on breast cancer. Elsewhere it makes no clear difference, even when it is backwards.
+# The last column is the standard error of the difference. Right or backwards, the prior changes the error little. A few trials can suggest a gain on breast cancer, but over the thirty of the `full` profile no difference is clear.
 #
 # This is not a Bayesian prior. It shapes the kernel, and never pulls an estimate towards the shares that we expected. So a wrong prior can cost some precision, but the estimate remains consistent.
 #
@@ -190,7 +191,7 @@ for name, data in sources.items():
 # %% tags=["hide-input"]
 widths = pd.DataFrame(with_widths, index=["fall in J", "grid", "free widths", "s.e."]).T
 prose((widths["grid"] - widths["free widths"] < 3 * widths["s.e."]).all(), "No clear gain.")
-table(widths.rename_axis("data"), {"fall in J": ".0%"})
+table(widths.rename_axis("data"), {"fall in J": ".0%", "s.e.": ".4f"})
 
 # %% [markdown]
 # Free widths lower the objective, but bring no clear gain in the error on fresh sets. On these data the grid is not the limit.
@@ -222,7 +223,7 @@ table(widths.rename_axis("data"), {"fall in J": ".0%"})
 # :::
 #
 # :::{dropdown} Solution in words
-# It chooses the narrowest Gaussians on all the features, with enormous weights. The median distance between these standardised rows is about 6.
+# It gives an enormous weight to a very narrow Gaussian on all the features, and next to none to the others. The median distance between these standardised rows is about 6.
 # :::
 
 # %% tags=["solution"]
