@@ -65,7 +65,7 @@ prose(f.mean() > Y.mean() + 0.03, "The model's mean is too high.")
 # ## The estimate
 #
 # **Step 1: the labels alone.** Label a set $S$ of $m$ rows, chosen at random. Bars mark means, over $S$ or over $U$.
-# Each row has the same chance of being in $S$, so $\bar Y_S$ is right on average. If $Y$ has the variance $s^2$ over $U$, then
+# Each row has the same chance of being in $S$, so $\bar Y_S$ is right on average. If $Y$ has the variance $s^2$ over $U$, with the divisor $n_u - 1$, then
 #
 # $$
 # \operatorname{Var} \bar Y_S = \frac{s^2}{m} \Big(1 - \frac{m}{n_u}\Big).
@@ -134,7 +134,8 @@ assert np.isclose(alone.var(), variance, rtol=0.25), "Its variance is as in Step
 # %% tags=["remove-cell"]
 noise = estimates.std()
 glue("audits-trials", trials, ",d")
-glue("audits-worth", m * (noise.iloc[0] / noise.iloc[-1]) ** 2, ".0f")
+worth = 1 / (noise.iloc[-1] ** 2 / Y.var(ddof=1) + 1 / n_u)  # Step 1's variance, solved for m
+glue("audits-worth", worth, ".0f")
 glue("audits-m", m)
 prose((estimates.mean() - Y.mean()).abs().max() < 0.01, "All four are centred on the truth.")
 prose(noise.iloc[1] < 1.05 * noise.iloc[0], "A useless model costs almost nothing.")
@@ -156,11 +157,11 @@ fig.legend(loc="outside upper right", ncols=2)
 plt.show()
 
 # %% [markdown]
-# All four are centred on the truth, and a useless model costs almost nothing. With the real one, our {glue:text}`audits-m` labels are worth about {glue:text}`audits-worth`.
+# All four are centred on the truth, and a useless model costs almost nothing. With the real one and slices, our {glue:text}`audits-m` labels are worth about {glue:text}`audits-worth`.
 #
 # ## The interval
 #
-# The obvious interval is $\hat\theta \pm z \sqrt{\operatorname{Var}\hat\theta}$, with the sample's residuals in {eq}`audits-variance`. It fails when an audit happens to meet no row of a rare class, or no error of a good model.
+# The obvious interval is $\hat\theta \pm z \sqrt{\operatorname{Var}\hat\theta}$, with the sample's residuals in {eq}`audits-variance`, and $z$ the normal quantile: 1.96 at the 95% level. It fails when an audit happens to meet no row of a rare class, or no error of a good model.
 # The residuals are then all near zero, and the interval claims certainty.
 #
 # {cite:t}`wilson1927` mended this for plain counts. For each candidate share, ask what the variance *would be if that share were true*, and keep the shares that lie within $z$ such standard errors.
@@ -268,6 +269,7 @@ model.estimate(U, level, audit=kinds_seen)
 #
 # We follow the protocol of {doc}`drift`: the model learns from some sources, and we audit the others, with 50 labels each and at least 1,000 audits for each data set.
 # The interval's constants were settled on other draws from these same data sets. These results are stored, from `make compare`.
+# The rivals are Wilson's interval and ppi-python, the package of {cite:t}`angelopoulos2023`.
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "audits-sources", "caption": "Intervals at the 95% level from 50 labels. Widths are relative to Wilson's finite-population interval on the labels alone. ppi-python uses the same guesses, with a simple random sample."}, "image": {"alt": "Two dot plots with a row for each of seven data sets. On the left, the audit and Wilson's interval cover about 95% or more, and ppi-python less. On the right, the audit's intervals are between a half and the whole of Wilson's width."}}
 stored = results.load("audits")
@@ -279,14 +281,15 @@ error, covered, rare, width = (
 relative = width.div(width[WILSON], axis=0).sort_values("audit")
 looks = {WILSON: (PALETTE[7], "|"), "ppi-python": (PALETTE[1], "^"), "audit": (PALETTE[0], "o")}
 fig, axes = plt.subplots(1, 2, sharey=True, figsize=(6.4, 3.2))
-names = [name.replace("_", " ") for name in relative.index]
+names = datasets.catalogue().title[relative.index].str.removesuffix(" Collection").tolist()
 for method, (colour, marker) in looks.items():
     style = {"color": colour, "marker": marker, "linestyle": "", "markeredgewidth": 2}
+    style |= {"markersize": 14 if method == WILSON else 6, "clip_on": False}
     axes[0].plot(100 * covered.loc[relative.index, method], names, label=method, **style)
     axes[1].plot(relative[method], names, **style)
 axes[0].axvline(95, color="black", linewidth=1, zorder=1)
 axes[0].set_xlabel("coverage, %")
-axes[1].set(xlabel="width / Wilson's", xlim=0)
+axes[1].set(xlabel="width / Wilson's", xlim=-0.08, xticks=[0, 0.5, 1])
 fig.legend(loc="outside upper center", ncols=3)
 plt.show()
 
@@ -315,6 +318,7 @@ prose(rare["ppi-python"].min() < 0.85, "ppi-python covers rare classes too seldo
 
 # %% [markdown]
 # Errors are means over the data sets, and widths geometric means. The audit's intervals have {glue:text}`audits-width` of Wilson's width. With slices, with a simple random sample or with a useless model, they cover at least {glue:text}`audits-worst` of the time on every data set.
+# Wilson's interval is given the audit's own rows, one from each slice. So its error already gains from the model, and is below that of the useless model, whose rows are a simple random sample.
 #
 # The gain is largest on the YouTube comments, a stand-in for the paper's, where the model is good. Anuran's recordings each hold a single family of frogs, so there the gain comes from the one-sided limit, and not from the model.
 # ppi-python's interval is the obvious one, made for larger samples than 50. It covers rare classes too seldom, and on Anuran it has no width at all, so it gets no mean width here.
@@ -323,9 +327,9 @@ prose(rare["ppi-python"].min() < 0.85, "ppi-python covers rare classes too seldo
 #
 # **A weak model adds next to nothing.** On the bank's customers, the reviews and the tweets, the interval is within a tenth of Wilson's.
 #
-# **If the classes have not changed,** an audit may be worse than none. It takes the share from $m$ labels, where matching draws on all of the old ones. It also needs $m$ labels for *each* group. Rows chosen by group are a fair sample of each, and not of the whole; for an overall share, weight the groups by their sizes.
+# **If the classes have not changed,** an audit may be worse than none. It takes the share from $m$ labels, where matching draws on all of the old ones. It also needs $m$ labels for *each* {doc}`group <your-own-data>` that you estimate. Rows chosen by group are a fair sample of each, and not of the whole; for an overall share, weight the groups by their sizes.
 #
-# **Uneven weights make it weak.** If a few rows hold much of the weight, the audit will probably miss them, and the interval widens to allow for that.
+# **Uneven weights on the rows make it weak.** If a few rows hold much of the weight, the audit will probably miss them, and the interval widens to allow for that.
 #
 # **The rows must be random.** It is tempting to check those on which the model is least sure. Their errors are no guide to the others', and Step 2 fails. The library compares the audited rows' confidence and likeliest classes with those of $U$, and objects if they plainly differ.
 
@@ -383,4 +387,4 @@ print(f"exactly {1 - (1 - level) ** (1 / m):.4f}; rule of three {3 / m:.4f}")
 # ## Further reading
 #
 # Equation {eq}`audits-estimate` is the regression estimator of survey sampling, and the slices are stratification; {cite:t}`cochran1977` teaches both. {cite:t}`sarndal1992` build a whole theory on models that assist but are not believed.
-# {cite:t}`angelopoulos2023` bring the idea to machine learning as prediction-powered inference, for far more than means, and {cite:t}`angelopoulos2023b` add the fitted slope.
+# {cite:t}`angelopoulos2023` bring the idea to machine learning as prediction-powered inference, for far more than means, and PPI++ {cite:p}`angelopoulos2023b` adds the fitted slope.
