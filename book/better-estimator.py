@@ -76,7 +76,7 @@ prose(gaussian > 1.3 * least, "No Gaussian kernel's witness reaches the limit.")
 print(f"the best Gaussian has {gaussian / least:.1f} times the least variance")
 
 # %% [markdown]
-# With more classes, the same argument gives one feature for each, $s_y = p_y/p_\theta$. Let $S$ be their second moment. The kernel $s(x)^\top S^{-1} s(x')$ has rank $c+1$, and matching means under it is the paper's estimator.
+# With more classes, the same argument gives one feature for each, $s_y = p_y/p_\theta$. Let $S$ be their second moment. The kernel $s(x)^\top S^{-1} s(x')$ has rank $c+1$. Under it, the paper's estimator matches the means of these features.
 # This is known ground: {cite:t}`vaz2019` choose $g$ for low variance, and {cite:t}`tian2023` match moments of such scores. We claim no novelty for the idea.
 #
 # ## Learning it from the labels
@@ -221,7 +221,7 @@ plt.show()
 # %% [markdown]
 # The worst case is Shuttle, at {glue:text}`better-worst`. A forest separates its classes almost perfectly, so both errors are tiny, and our ridge regressions only dilute it.
 #
-# Very few labels are the other weakness. The next table uses three seeds, and only the seven largest sets for 1,000 labels.
+# Very few labels are the other weakness. The next table gives the same ratios at other sizes. These use three seeds, and only the seven largest sets for 1,000 labels.
 
 # %% tags=["hide-input"]
 by_size = {}

@@ -315,7 +315,7 @@ table(compared, dict.fromkeys(["covers, by hand", "covers, library"], ".0%"))
 #
 # The rules and their constants were settled on other draws from the bank, review, storm and YouTube data, and on seven more tables that are not reported. The rodents, the frog calls and the tweets played no part in remedy 1.
 # Remedy 2 was revised once, on the same design draws, after a first look at about 130 of these estimates showed it losing on the frog calls.
-# The rivals are QuaPy's CC, PCC, PACC, EMQ and KDEyML {cite:p}`moreo2021`, untuned, each over a logistic regression (LR) and a random forest (RF). The table shows the better of the two. PCC is the plain mean of the probabilities.
+# The rivals are QuaPy's CC, PCC, PACC, EMQ and KDEyML {cite:p}`moreo2021`, untuned, each over a logistic regression (LR) and a random forest (RF). The table shows the better of the two. CC counts the predicted labels, and PCC is the plain mean of the probabilities.
 
 # %% tags=["hide-input"]
 overall, each = sources.headline(), sources.by_data_set()
@@ -422,7 +422,7 @@ table(task[["distance", "standard_error"]].rename(columns={"standard_error": "st
 
 # %% [markdown]
 # Matching is worse than ignoring the tweets. Both remedies are below 0.236, the best score on the task's CodaLab leaderboard, and here naming the sources gains nothing over remedy 1.
-# Do not read too much into that lead. It is one or two standard errors, and the sentence model is younger than the task.
+# Do not read too much into the lead over 0.236. It is one or two standard errors, and the sentence model is younger than the task.
 #
 # ## The answer
 #

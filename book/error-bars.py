@@ -7,9 +7,9 @@
 
 # %% tags=["parameters"]
 profile = "quick"  # "full" runs more trials
-labels, rows = 100, 2000  # labelled rows in each class, and rows of U, in the made-up examples
+labels, rows = 100, 2000  # made-up labelled rows in each class, and rows of U
 share = 0.3  # of class 1
-copies = 3  # of each labelled row, in the section on copies
+copies = 3  # of each labelled row, in the section on copies, which has its own sizes and share
 seed = 11
 
 # %% tags=["hide-input"]
@@ -54,7 +54,7 @@ found = model.estimate(X[~labelled & (y < 3)])
 # %% tags=["hide-input"] mystnb={"figure": {"name": "bars-digits", "caption": "The result of `found.plot()`, with the true shares added as crosses. The two absent digits get intervals that start at zero."}, "image": {"alt": "Five horizontal intervals, three near one third and two at zero, each containing a cross."}}
 truth = np.bincount(y[~labelled & (y < 3)], minlength=5) / found.rows
 prose(np.all((found.lower <= truth) & (truth <= found.upper)), "Each interval holds its cross.")
-found.plot().plot(truth, range(5), "kx", clip_on=False)
+found.plot().plot(truth, range(5), "kx", markersize=11, clip_on=False, zorder=5)
 plt.show()
 
 # %% [markdown]
@@ -90,9 +90,9 @@ print(f"s.d. {estimates.std():.3f}; formula {V**0.5:.3f}; from U alone {from_U:.
 # It is then stretched, if need be, to hold the reported share, which for Auto is a blend. Five safeguards deal with small samples:
 #
 # - The variances come from held-out scores, and the quantile from Student's $t$.
-# - Each class gets one imaginary row that looks wholly like the others. Thirty rows without a mistake do not prove that mistakes never happen.
+# - Each class gets one imaginary row that looks wholly like the other classes. Thirty rows without a mistake do not prove that mistakes never happen.
 # - Held-out scores share their training rows, so the labelled term is raised by 30%. Under a linear kernel the right allowance lies between 0 and 50% (Exercise 2); we chose 30% on the design data.
-# - MMD-MKL picks its weights among thousands of kernels, which flatters the rows that picked them. So each third of the rows is scored under weights learnt from the other two, and $U$ under all three.
+# - MMD-MKL may pick its weights among thousands of kernels, which flatters the rows that picked them. So each third of the rows is scored under weights learnt from the other two, and $U$ under all three.
 # - A difference between classes that does not stand three standard errors clear of zero is not relied on. The interval then spans every share that the rest allows.
 #
 # These intervals are approximate, and each is for one class taken alone. So we measure them. For limits that are proved, see {doc}`certified-intervals`.
@@ -102,7 +102,7 @@ print(f"s.d. {estimates.std():.3f}; formula {V**0.5:.3f}; from U alone {from_U:.
 #
 # We use the 36 data sets of {ref}`the comparison <better-comparison>`, with 30 labels per class and with 90 or 200. Each fresh labelled set gets twelve unlabelled sets.
 # Four have random shares and up to 500 rows, four have a class at or near zero, and four are tiny, with 1 to 20 rows. The results are stored from `make compare`.
-# Each size has 30 labelled sets for MMD and for `AutoQuantifier(drift=False)`. The other two rows rest on far less, and so scatter more: the default Auto has {glue:text}`bars-seeds-auto` for each size and data set, and MMD-MKL has {glue:text}`bars-seeds-mkl` ({glue:text}`bars-seeds-hiva` on Hiva), on the 18 two-class tables only.
+# Each size has 30 labelled sets for MMD and for `AutoQuantifier(drift=False)`. The other two estimators rest on far less, and so scatter more: the default Auto has {glue:text}`bars-seeds-auto` for each size and data set, and MMD-MKL has {glue:text}`bars-seeds-mkl` ({glue:text}`bars-seeds-hiva` on Hiva), on the 18 two-class tables only.
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "bars-each", "caption": "Coverage of nominal 95% intervals, with one mark for each data set. The dashed line is the nominal level."}, "image": {"alt": "Four rows of marks, mostly to the right of a dashed line at 0.95."}}
 resampled = study[study.study == "resampled"]
@@ -147,10 +147,10 @@ glue("bars-seeds-hiva", jobs.HIVA_SEEDS)
 glue("bars-seeds-both", jobs.SEEDS["QuaPy bootstrap of both"])
 
 # %% [markdown]
-# On average they cover more often than they promise. The hardest case for a learnt kernel is Hiva, which has 1,617 columns and so as many kernels; there MMD-MKL covers {glue:text}`bars-hiva`, with very wide intervals.
+# On average they cover more often than they promise. A learnt kernel has the most room to overfit on Hiva, which has 1,617 columns and so as many kernels; there MMD-MKL covers {glue:text}`bars-hiva`, with very wide intervals.
 #
 # The intervals are not much wider than they must be: with two classes and `drift=False`, Auto's mean width is {glue:text}`bars-width` times its mean error. An exact normal interval, never cut off at 0 or 1, would be 4.9 times.
-# Its {doc}`allowance for drift <drift>` acts here only on false alarms, and adds {glue:text}`bars-drift-width` to the width.
+# Auto's {doc}`allowance for drift <drift>` acts here only on false alarms, and adds {glue:text}`bars-drift-width` to the width.
 #
 # The next table sets them beside QuaPy's bootstrap around PACC, on those 18 tables, for the sets with random shares at the larger size. By default that resamples $U$ alone; we give it 200 resamples, and five labelled sets.
 # It can also resample the labelled rows' held-out scores: we take 50 such resamples with four of $U$ each, on {glue:text}`bars-seeds-both` labelled set of each table. That option fails in QuaPy 0.2.3, so we supply its one missing step.
@@ -239,7 +239,7 @@ power.insert(0, "rows", unseen.rows.unstack().iloc[:, -1])
 table(power.rename(index=data.title).rename_axis("alarms on", columns=None), formats)
 
 # %% [markdown]
-# On all the sets of the coverage study, the test at level 5% gave {glue:text}`bars-false` false alarms. For the table, each class in turn goes unlabelled and makes up a share of up to 1,000 rows, over 30 trials.
+# On all the sets of the coverage study, the test at level 5% gave {glue:text}`bars-false` false alarms. For the table, each class in turn goes unlabelled and makes up the stated share of a set of up to 1,000 rows, over 30 trials.
 # On the first six data sets, whose classes are well apart, a new class of 20% is caught {glue:text}`bars-power` of the time, though on Shuttle less than half of the time. In the last three the classes overlap, and it is almost always missed.
 #
 # ### What it cannot see

@@ -218,10 +218,10 @@ plt.show()
 
 # %% [markdown]
 # (solver-distances)=
-# With $c + 1$ classes there are $2c + 2$ pieces. The $L_1$ distance is a maximum of linear pieces too, one for each way to give the shares signs that are not all alike. The paper calls that a small number, but it is $2^{c+1} - 2$: 16,382 for fourteen classes. The library allows it up to eight.
+# With $c + 1$ classes there are $2c + 2$ pieces. The $L_1$ distance is a maximum of linear pieces too, one for each way to give the shares signs that are not all alike. The paper calls that a small number, but it is $2^{c+1} - 2$: 16,382 for fourteen classes. The library allows $L_1$ for up to eight classes.
 #
 # (oracle-cccp)=
-# ## Round errors: the concave–convex procedure
+# ## Curved errors: the concave–convex procedure
 #
 # The Euclidean distance and the Kullback–Leibler divergence are curved, so no finite list of pieces will do. For them the paper suggests the *concave–convex procedure*, or CCCP {cite:p}`yuille2003`:
 #

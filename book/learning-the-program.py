@@ -226,7 +226,7 @@ plt.show()
 # A small $C$ also leads to $w = 0$, because slack is then cheaper than any kernel. The zero kernel estimates nothing, and the library refuses such a fit.
 
 # %%
-cheap = [J(np.array([w_1, w_2]), C=0.1, beta=0.5) for w_1 in axis[::5] for w_2 in axis[::5]]
+cheap = [J(np.array([w_1, w_2]), C=0.1) for w_1 in axis[::5] for w_2 in axis[::5]]
 print("at C = 0.1 the best weights are zero:", np.argmin(cheap) == 0)
 
 # %% [markdown]
@@ -251,7 +251,7 @@ print("at C = 0.1 the best weights are zero:", np.argmin(cheap) == 0)
 # :::
 
 # %% tags=["solution"]
-d = np.linspace(0.01, 1, 10_000)
+d = np.linspace(0, 1, 10_001)
 for separation in (1, 5, 20):
     largest = np.max(d - separation * d**2)
     assert np.isclose(largest, 1 / (4 * separation)), "The slack is 1 / (4 lambda)."

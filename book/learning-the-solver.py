@@ -279,7 +279,7 @@ print(
 # ## Two steps as printed
 #
 # (solver-stopping)=
-# **The choice of constraint.** Line 6 of Figure 2 picks the set with the least $\operatorname{mmd} - E$. But how far a constraint is violated also depends on the objective at the truth, and on the slack already paid. Both differ from set to set.
+# **The choice of constraint.** Line 6 of Figure 2 picks the set with the least $\mathrm{mmd} - E$. But how far a constraint is violated also depends on the objective at the truth, and on the slack already paid. Both differ from set to set.
 # So line 6 can pick a set that is satisfied, and line 7 then stops.
 
 

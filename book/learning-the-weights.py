@@ -147,14 +147,15 @@ G = witness(class_1).mean(axis=1) - at_zero
 r = witness(U).mean(axis=1) - at_zero
 print("G    ", G, "\nr    ", r, "\nr / G", r / G)
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "weights-gauges", "caption": "Each kernel's witness, with the twelve rows on it. The level lines are its means over class 0, over $U$ and over class 1. The estimate is how far the dashed line stands along the way from the lower line to the upper one."}, "image": {"alt": "Two rising S-shaped curves with points on them and three level lines each. The dashed line is nearly halfway up on the left and near the bottom on the right."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "weights-gauges", "caption": "Each kernel's witness, with the twelve rows on it, some at the same place. The level lines are its means over class 0, over $U$ and over class 1. The estimate is how far the dashed line stands along the way from the lower line to the upper one."}, "image": {"alt": "Two rising S-shaped curves with points on them and three level lines each. The dashed line is nearly halfway up on the left and near the bottom on the right."}}
 line = np.linspace(-1, 3.5, 200)
 fig, axes = plt.subplots(1, 2, sharey=True, figsize=(6.4, 3.3))
 for j, ax in enumerate(axes):
     ax.plot(line, witness(np.c_[line, line])[j], color="0.6", lw=1.2)
     for rows, name, shade, mark in looks:
         values = witness(rows)[j]
-        ax.plot(rows[:, j], values, mark, color=shade, ms=7, mew=1.6, label=None if j else name)
+        style = {"ms": 12, "mfc": "none"} if rows is class_1 else {"ms": 7}  # rows may coincide
+        ax.plot(rows[:, j], values, mark, color=shade, mew=1.6, label=None if j else name, **style)
         ax.axhline(values.mean(), color=shade, lw=1.2, ls="--" if rows is U else "-")
     ax.set(title=f"$k_{j + 1}$ says {r[j] / G[j]:.2f}", xlabel=f"feature {j + 1}")
     ax.grid(False)

@@ -143,7 +143,7 @@ errors = {
     for size in (30, 1000)
 }
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "uses-densities", "caption": "The error of a density estimate, averaged over ten samples. Both distances fall with more rows, and both punish bumps that are too wide. Only Hellinger's objects much to bumps that are too narrow."}, "image": {"alt": "Two panels with two curves each. For the MMD the curves are level on the left and rise on the right. For the Hellinger distance they are U-shaped."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "uses-densities", "caption": "The error of a density estimate, averaged over ten samples. Both distances punish bumps that are too wide, and otherwise fall with more rows. Only Hellinger's objects much to bumps that are too narrow."}, "image": {"alt": "Two panels with two curves each. For the MMD the curves are level on the left and rise on the right. For the Hellinger distance they are U-shaped."}}
 fig, axes = plt.subplots(1, 2, figsize=(6.4, 3.1), sharey=True)
 for column, (ax, name) in enumerate(zip(axes, ("MMD", "Hellinger"), strict=True)):
     for (size, found), mark in zip(errors.items(), "os", strict=True):

@@ -99,7 +99,7 @@ model = AutoQuantifier(random_state=seed).fit(known.drop(columns="reason"), know
 model.columns_
 
 # %% [markdown]
-# One call estimates every group. To group by several columns, give a list of them.
+# `estimate_groups` estimates every group at once. To group by several columns, give a list of them.
 
 # %%
 regions = model.estimate_groups(calls, by="region", level=level)
@@ -148,7 +148,7 @@ plt.show()
 # %% [markdown]
 # ## Weights and populations
 #
-# Suppose that the north's log keeps one call in five, and the south's keeps all. Then each northern row stands for five calls. Survey weights work alike, and so do views.
+# Suppose that the north's log keeps one call in five, and the south's keeps all. Then each northern row stands for five calls. Survey weights work alike, and so do counts of views.
 
 # %%
 calls["weight"] = np.where(south, 1, 5)
@@ -166,7 +166,7 @@ glue("own-effective", kish, ",.0f")
 
 # %% [markdown]
 # The true share is now {glue:text}`own-weighted`, against {glue:text}`own-unweighted` without weights.
-# Uneven weights waste rows. The intervals and the fit test count these as $(\sum w)^2 / \sum w^2$, or {glue:text}`own-effective`, equal ones.
+# Uneven weights $w$ waste rows. The intervals and the fit test count these as $(\sum w)^2 / \sum w^2$, or {glue:text}`own-effective`, equal ones.
 #
 # We also passed `population=True`, because we want the share among *all* calls, of which the rows are a sample. That adds the sampling error to the interval.
 #
@@ -188,7 +188,7 @@ calls.to_csv("example-calls.csv", index=False)
 #     --output example-report.html
 # ```
 #
-# The first prints the table of regions and their difference. The second writes this page, which needs no other file and can be sent on as it is. {doc}`command-line` lists the options.
+# The first prints the table of regions and their difference. The second writes the report below, which needs no other file and can be sent on as it is. {doc}`command-line` lists the options.
 
 # %% tags=["hide-input"]
 import html
