@@ -269,7 +269,7 @@ model.estimate(U, level, audit=kinds_seen)
 #
 # We follow the protocol of {doc}`drift`: the model learns from some sources, and we audit the others, with 50 labels each and at least 1,000 audits for each data set.
 # The interval's constants were settled on other draws from these same data sets. These results are stored, from `make compare`.
-# The rivals are Wilson's interval and ppi-python, the package of {cite:t}`angelopoulos2023`.
+# The rivals are Wilson's interval and ppi-python, the package of {cite:t}`angelopoulos2023`. Both get a simple random sample.
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "audits-sources", "caption": "Intervals at the 95% level from 50 labels. Widths are relative to Wilson's finite-population interval on the labels alone. ppi-python uses the same guesses, with a simple random sample."}, "image": {"alt": "Two dot plots with a row for each of seven data sets. On the left, the audit and Wilson's interval cover about 95% or more, and ppi-python less. On the right, the audit's intervals are between a half and the whole of Wilson's width."}}
 stored = results.load("audits")
@@ -318,7 +318,6 @@ prose(rare["ppi-python"].min() < 0.85, "ppi-python covers rare classes too seldo
 
 # %% [markdown]
 # Errors are means over the data sets, and widths geometric means. The audit's intervals have {glue:text}`audits-width` of Wilson's width. With slices, with a simple random sample or with a useless model, they cover at least {glue:text}`audits-worst` of the time on every data set.
-# Wilson's interval is given the audit's own rows, one from each slice. So its error already gains from the model, and is below that of the useless model, whose rows are a simple random sample.
 #
 # The gain is largest on the YouTube comments, a stand-in for the paper's, where the model is good. Anuran's recordings each hold a single family of frogs, so there the gain comes from the one-sided limit, and not from the model.
 # ppi-python's interval is the obvious one, made for larger samples than 50. It covers rare classes too seldom, and on Anuran it has no width at all, so it gets no mean width here.

@@ -17,7 +17,7 @@ from mmdlib import AutoQuantifier, datasets
 from mmdlib._arrays import Array, Codes
 from mmdlib._uncertainty.audits import Shares, audited_shares, one_from_each_slice, ranks
 
-VERSION = 1
+VERSION = 2
 LABELS, SOURCES, REPEATS, LEVEL = 50, 50, 20, 0.95
 OURS, WILSON = "audit", "labels alone (Wilson)"
 
@@ -69,7 +69,7 @@ def audits_of(
         yield OURS, ours(spread)
         yield "audit, simple random sample", ours(simple)
         yield "audit, useless model", ours(simple, rng.permutation(guesses))
-        yield WILSON, wilson(codes[spread], len(mean), rows)
+        yield WILSON, wilson(codes[simple], len(mean), rows)
         yield "ppi-python", prediction_powered(codes, guesses, simple)
 
 

@@ -86,7 +86,7 @@ def corrected(
     if not audits.looks_random(audits.census(checked.scores), checked.census):
         doubts.append(
             "Do not trust this estimate: the audited rows are plainly no random sample of these "
-            "rows. Label the ones that choose_audit or `mmdlib audit` lists, from the top."
+            "rows. Label the ones that choose_audit (or mmdlib audit) lists, from the top."
         )
     if codes.min() >= known:
         doubts.append(

@@ -26,7 +26,7 @@ _CHANGED = (
     "No mixture of the known classes explains these rows: the classes have changed, or there is "
     "a new one."
 )
-_AUDIT = "To be sure, label a few of these rows: choose_audit or `mmdlib audit` says which."
+_AUDIT = "To be sure, label a few of these rows: choose_audit (or mmdlib audit) says which."
 _ALARMS = {
     "matching": "Do not trust this estimate: no mixture of the known classes explains these rows. "
     "They may hold a new class, or the classes may have changed. Nothing was done about it; "
