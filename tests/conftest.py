@@ -11,6 +11,12 @@ from mmdlib.datasets._catalogue import CATALOGUE
 
 
 @pytest.fixture
+def cp():
+    """CVXPY, which some versions of Python lack."""
+    return pytest.importorskip("cvxpy")
+
+
+@pytest.fixture
 def small_originals(tmp_path, monkeypatch):
     """Made-up Acoustic and Botswana files, in their publishers' formats, under MMDLIB_DATA.
 

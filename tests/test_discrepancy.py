@@ -2,7 +2,6 @@
 
 from itertools import combinations, product
 
-import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
@@ -58,7 +57,7 @@ def test_the_supremum_never_falls_below_its_floor():
     assert generalized_mmd(grid[::2], grid[1::2]).value == pytest.approx(np.sqrt(0.2))
 
 
-def test_the_linear_class_agrees_with_a_semidefinite_program():
+def test_the_linear_class_agrees_with_a_semidefinite_program(cp):
     kernels, rows = [Laplacian(0.3), Laplacian(2.0), Laplacian(20.0)], np.r_[A, B]
     w = cp.Variable(3)
     gram = sum(w[j] * k(rows, rows) for j, k in enumerate(kernels))

@@ -2,7 +2,6 @@
 
 import pickle
 
-import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,7 +43,7 @@ def test_the_oracles_agree_with_a_grid(model, distance, scale, epsilon):
         assert brute - 1e-6 <= found < brute + 0.002 * (1 + scale)
 
 
-def test_the_three_solvers_reach_one_optimum(model):
+def test_the_three_solvers_reach_one_optimum(model, cp):
     learner, best = model.learner_, model.history_.upper.iloc[-1]
     oracle = Oracle(learner.training)
     sdp = CuttingPlanes(oracle, learner.separation, "sdp").solve(3, 0.5)[-1]
@@ -54,7 +53,7 @@ def test_the_three_solvers_reach_one_optimum(model):
     assert descent[-1].lower <= best and descent[-1].upper == pytest.approx(best, rel=2e-3)
 
 
-def test_the_optimum_is_that_of_the_whole_program_on_a_grid():
+def test_the_optimum_is_that_of_the_whole_program_on_a_grid(cp):
     fitted = OpenMKL(**SMALL).fit(X[:80], y[:80])
     sets, separation = fitted.learner_.training, fitted.learner_.separation
     w, slack = cp.Variable(len(separation.G), nonneg=True), cp.Variable(12, nonneg=True)
@@ -71,7 +70,7 @@ def test_the_optimum_is_that_of_the_whole_program_on_a_grid():
     assert fitted.history_.upper.iloc[-1] == pytest.approx(best, rel=1e-3)
 
 
-def test_mkl_bound_maximises_the_least_eigenvalue():
+def test_mkl_bound_maximises_the_least_eigenvalue(cp):
     fitted = OpenMKL(objective="bound").fit(X, y)
     G = fitted.learner_.separation.G
     w = cp.Variable(len(G), nonneg=True)
@@ -175,7 +174,7 @@ def test_too_many_classes_are_refused_before_any_learning():
         MKLQuantifier().fit(rows, np.arange(510) % 51)
 
 
-def test_a_failure_of_cvxpy_names_the_remedy(monkeypatch):
+def test_a_failure_of_cvxpy_names_the_remedy(monkeypatch, cp):
     def fail(*args, **kwargs):
         raise cp.SolverError("Solver 'CLARABEL' failed.")
 
