@@ -148,8 +148,8 @@ def test_the_fit_test_sees_both_a_number_and_the_words_beside_it(kind):
         return pd.DataFrame({"text": texts, "age": rng.normal(40 + 5 * codes, 10)})
 
     y, third = np.arange(300) % 2, np.arange(300) % 3 == 0
-    model = kind(random_state=0).fit(table(y), y)
-    assert model.estimate(U := table(y)).fit_pvalue > 0.05
+    model, U = kind(random_state=0).fit(table(y), y), table(y)
+    assert model.estimate(U).fit_pvalue > 0.05
     assert model.estimate(U.assign(age=U.age + 30 * third)).fit_pvalue < 0.001
     slogan = U.text.mask(third, U.text + " " + " ".join(vocabulary[200:204]))
     assert model.estimate(U.assign(text=slogan)).fit_pvalue < 0.01
