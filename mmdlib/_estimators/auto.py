@@ -12,6 +12,7 @@ from mmdlib._arrays import Array, Codes, Rows, averaging_matrix, count_rows, tak
 from mmdlib._checks import Seed
 from mmdlib._estimators.evidence import Evidence
 from mmdlib._estimators.own_classifier import WithOwnClassifier
+from mmdlib._input.names import quote
 from mmdlib._input.origins import split_sources
 from mmdlib._input.streaming import Sums
 from mmdlib._posteriors.by_source import held_out_by_source
@@ -145,7 +146,8 @@ class AutoQuantifier(WithOwnClassifier):
         self._shares = ShareSolver(held_out, codes)
 
         means = averaging_matrix(codes) @ held_out
-        warn_if_inseparable((means + means.T) / 2, held_out, codes, self.classes_)
+        names = list(map(quote, self.classes_))
+        warn_if_inseparable((means + means.T) / 2, held_out, codes, names)
         self._remember(rows, codes, rng)
 
         self._labelled_shares = np.bincount(codes) / len(codes)

@@ -6,6 +6,7 @@ import numpy as np
 
 from mmdlib._arrays import Array, Codes, Rows, averaging_matrix, count_rows
 from mmdlib._estimators.inference import IntervalQuantifier
+from mmdlib._input.names import quote
 from mmdlib._input.streaming import Sums
 from mmdlib._sums.embeddings import Embeddings
 from mmdlib._uncertainty.lookalikes import warn_if_inseparable
@@ -43,7 +44,7 @@ class MeanMatcher(IntervalQuantifier):
         n, own = np.bincount(codes)[codes[i]], self.kernel_.diagonal(rows)[i]
         witness[i, codes[i]] = (n * witness[i, codes[i]] - own) / (n - 1)
         self._held_out_witness = witness
-        warn_if_inseparable(self.gram_, witness, codes, self.classes_)
+        warn_if_inseparable(self.gram_, witness, codes, list(map(quote, self.classes_)))
         self._remember(rows, codes, rng, self.kernel_ if self._takes_raw_rows() else None)
 
     def _witness(self, rows: Rows) -> Array:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from mmdlib._arrays import Codes
 from mmdlib._input import cells
+from mmdlib._input.names import quote
 
 MAX_CLASSES = 1_000
 
@@ -27,7 +28,7 @@ def encode_labels(y: Any, n_rows: int, smallest: int) -> tuple[np.ndarray, Codes
     classes, codes, sizes = np.unique(np.ravel(y), return_inverse=True, return_counts=True)
     names = classes.tolist()
     if len(classes) < 2:
-        raise ValueError(f"All labels are {names[0]!r}. Give rows of at least two classes.")
+        raise ValueError(f"All labels are {quote(names[0])}. Give rows of at least two classes.")
     _check_few_classes(names, sizes)
     check_sizes(classes, codes, smallest)
     return classes, codes
@@ -38,7 +39,7 @@ def check_sizes(classes: np.ndarray, codes: Codes, smallest: int, kind: str = "l
     sizes = np.bincount(codes, minlength=len(classes))
     if sizes.min() < smallest:
         raise ValueError(
-            f"Class {classes.tolist()[sizes.argmin()]!r} is too small: it has {sizes.min()} {kind} "
+            f"Class {quote(classes[sizes.argmin()])} is too small: it has {sizes.min()} {kind} "
             f"row(s), and {smallest} are needed. Label more, merge it with another class, or "
             "remove it."
         )

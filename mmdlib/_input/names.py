@@ -49,14 +49,14 @@ def quoted(names: Iterable[Any], most: int = 8) -> str:
 
 
 def _brief(name: Any) -> str:
+    return quote(name[:40] + "..." if isinstance(name, str) and len(name) > 40 else name)
+
+
+def quote(name: Any) -> str:
+    """A name for a message, as the user would type it. `repr` would spell out its joiners."""
     if not isinstance(name, str):
         return str(name)
-    return quote(name if len(name) <= 40 else name[:40] + "...")
-
-
-def quote(text: str) -> str:
-    """Text for a message, as the user would type it. `repr` would spell out its joiners."""
-    text = printable(text)
+    text = printable(name)
     return f'"{text}"' if "'" in text and '"' not in text else f"'{text}'"
 
 

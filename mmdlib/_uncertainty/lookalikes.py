@@ -8,14 +8,14 @@ from scipy.linalg import helmert
 from mmdlib._arrays import Array, Codes, averaging_matrix
 
 
-def warn_if_inseparable(gram: Array, held_out: Array, codes: Codes, classes: np.ndarray) -> None:
+def warn_if_inseparable(gram: Array, held_out: Array, codes: Codes, names: list[str]) -> None:
     """Name the classes in any contrast Σ u_y Φ_y, with Σ u_y = 0, that is lost in the noise.
 
     ``held_out`` holds ⟨Φ̂_y, Φ(x)⟩ for each labelled row, with the row left out of its own class.
     Its class means estimate a contrast's squared length without bias, and its spread within the
     classes gives a standard error. The contrasts tried are the eigenvectors of ``gram``.
     """
-    basis = helmert(len(classes)).T
+    basis = helmert(len(names)).T
     lengths, vectors = np.linalg.eigh(basis.T @ gram @ basis)
     contrasts, averaging = basis @ vectors, averaging_matrix(codes)
 
@@ -28,9 +28,9 @@ def warn_if_inseparable(gram: Array, held_out: Array, codes: Codes, classes: np.
     lost = (unbiased <= standard_error) | (lengths <= 1e-13 * np.abs(gram).max())
     if lost.any():
         part = (contrasts[:, lost] ** 2).sum(axis=1)
-        named = classes[part >= min(0.1 * part.max(), np.sort(part)[-2])].tolist()
+        named = np.array(names)[part >= min(0.1 * part.max(), np.sort(part)[-2])].tolist()
         warnings.warn(
-            f"The classes {', '.join(map(repr, named))} cannot be told apart with these labelled "
+            f"The classes {', '.join(named)} cannot be told apart with these labelled "
             "rows and this kernel, so their separate shares are unreliable. Label more rows, add "
             "columns, try another kernel, or merge these classes.",
             stacklevel=4,

@@ -160,3 +160,14 @@ def test_feature_names_are_set_for_named_columns_only():
     model = MMDQuantifier("median").fit(pd.DataFrame(X, columns=["a", "b"]), y)
     assert model.feature_names_in_.tolist() == ["a", "b"]
     assert not hasattr(model.fit(X, y), "feature_names_in_")
+
+
+def test_messages_keep_the_joiners_of_a_label():
+    joined, X = "a\u200cb", np.random.default_rng(0).normal(size=(20, 2))
+    model = MMDQuantifier("median", drop_copies=False)
+    with pytest.raises(ValueError, match=f"All labels are '{joined}'"):
+        model.fit(X, [joined] * 20)
+    with pytest.raises(ValueError, match=f"Class '{joined}' is too small"):
+        AutoQuantifier().fit(X, [joined] + ["c"] * 19)
+    with pytest.warns(UserWarning, match=f"classes '{joined}', 'c' cannot be told apart"):
+        model.fit(np.r_[X, X], [joined] * 20 + ["c"] * 20)
