@@ -33,7 +33,7 @@ glue(
 # ## Kernel sums
 #
 # To predict, we need the mean kernel value between each class and $U$. Here that is done under the paper's whole family, 13 Gaussians on all features and one on each, for 10,000 generated rows.
-# scikit-learn makes one `rbf_kernel` matrix per base kernel, and KeOps one fused reduction. All three give the same ratios to ten decimals.
+# scikit-learn makes one `rbf_kernel` matrix per base kernel, and KeOps, where `pykeops` is installed, one fused reduction. All three give the same ratios to ten decimals.
 
 # %% tags=["hide-input"]
 sums = results.load("bench_kernel_sums")
@@ -99,7 +99,7 @@ table(
 #
 # ## Beside QuaPy
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "speed-predict", "caption": "Time to predict, from 600 labelled rows. EDx is QuaPy's energy-distance method, the nearest relative of plain MMD. EMQ and PACC run over logistic regression, and are faster than AutoQuantifier. KDEyML and the second EMQ run over a random forest, as AutoQuantifier does in part."}, "image": {"alt": "Two panels of eight rising lines on logarithmic axes. KDEyML is the slowest, and PACC and EMQ the fastest, with the two mmdlib estimators between."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "speed-predict", "caption": "Time to predict, from 600 labelled rows in unequal classes. EDx is QuaPy's energy-distance method, the nearest relative of plain MMD. EMQ and PACC run over logistic regression, and are faster than AutoQuantifier. KDEyML and the second EMQ run over a random forest, as AutoQuantifier does in part."}, "image": {"alt": "Two panels of eight rising lines on logarithmic axes. KDEyML is the slowest, and PACC and EMQ the fastest, with the two mmdlib estimators between."}}
 predict = results.load("bench_predict")
 book_names = {"AutoQuantifier": "Auto", "MMDQuantifier": "MMD"}
 looks = {
@@ -134,10 +134,13 @@ pairs = [("AutoQuantifier", rival) for rival in ("KDEyML", "EMQ (forest)", "EMQ"
 speedups = pd.DataFrame(
     {f"{ours} against {rival}": largest.loc[rival] / largest.loc[ours] for ours, rival in pairs}
 ).T
+prose((speedups.iloc[:2] > 1).all(axis=None), "It is faster than both rivals over a forest.")
 prose((speedups.iloc[2:4] < 1).all(axis=None), "EMQ and PACC over logistic regression are faster.")
 table(speedups.rename_axis("times as fast"), ".2f")
 
 # %% [markdown]
+# `AutoQuantifier` is ahead of EMQ over a forest, though by far less than it is ahead of KDEyML: it runs two kernel regressions and the fit test beside its own forest. It uses both cores, where QuaPy's forest is left at its default of one.
+#
 # Fitting `AutoQuantifier` grows at most linearly with the labelled rows, because its regressions use a fixed number of centres and each tree a limited sample. On ten generated features:
 
 # %% tags=["hide-input"]
