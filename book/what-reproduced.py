@@ -205,6 +205,7 @@ prose(all(found.low < 1 < found.high for found in replaced), "With replacement, 
 # - A data set that we lack can change the picture. The paper's gains are largest on YouTube, Acoustic and Botswana, and the store lacks {glue:text}`reproduced-lacking`.
 # - The baselines are our own implementations, and the program needed {doc}`repairs <errata>` before it would run.
 # - The seeds are new draws from the same few tables. We had seen results on those tables when we chose the paper's in-sample practice sets as the scheme to judge, and when we wrote the rules. The ten seeds of the sets with many classes were among those results.
+# - One rule was mended after the runs. The saving to reach on Acoustic is the plotted one, since the paper's own curve falls short of its text. We had no Acoustic data, so no verdict depended on that.
 # - The controls have only ten seeds, so an interval of theirs that includes 1 does not show that two methods are equal. We had planned twenty, and halved that to save time after the runs had begun.
 # - "Not reproduced" describes our runs. It does not say that the published numbers are wrong.
 #

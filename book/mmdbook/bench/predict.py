@@ -40,7 +40,7 @@ def compare(data: str, sizes: tuple[int, ...] = SIZES) -> Iterator[dict[str, Any
     for name, method in tqdm(_methods().items(), data, disable=None):
         with warnings.catch_warnings(action="ignore"):
             method.fit(X, y)
-            method.predict(X)  # compiles
+            method.predict(U[:10_000])  # enough rows to compile the loops
             for rows in sizes:
                 times: list[Array] = []
                 while len(times) < 5 and sum(wall for wall, _ in times) < 1:

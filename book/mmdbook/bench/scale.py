@@ -67,7 +67,7 @@ def streamed(data: str, method: str, rows: int) -> dict[str, Any]:
     """Estimate from an iterator. Neither fitting nor making the rows is timed."""
     X, y, chunks = _draw(data, rows)
     model = getattr(mmdlib, method)(random_state=SEED).fit(X, y)
-    model.estimate(X)  # compiles, and builds the fit test
+    model.estimate(X[np.arange(10_000) % len(y)])  # compiles, and builds the fit test
     making = []
 
     def untimed() -> Iterator[Rows]:
