@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn import config_context
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 from mmdlib._arrays import Array, Codes, Rows
 from mmdlib._posteriors.stacking import with_logarithm
@@ -13,7 +14,6 @@ from mmdlib._posteriors.votes import Ballot, Votes
 
 VOTERS = 74
 ROWS_PER_TREE = 5000
-_CELLS = 2**23  # rows times classes times trees that are grown at one time
 #: Rows times classes, beyond which trying every threshold takes minutes, so they are drawn instead.
 _EXHAUSTIVE = 2_500_000
 
@@ -29,8 +29,7 @@ class Forest:
         n, classes = X.shape[0], codes.max() + 1
         X, votes = X.astype(np.float32), np.zeros((n, classes))
         ballots: list[Ballot] = []
-        for tree, seen in _grow(X, codes, int(rng.integers(2**31))):
-            unseen = np.flatnonzero(np.bincount(seen, minlength=n) == 0)
+        for tree, unseen in _grow(X, codes, int(rng.integers(2**31))):
             votes[unseen] += tree.value[tree.apply(X)[unseen], 0]
             if len(ballots) < VOTERS:
                 ballots.append(Ballot(tree))
@@ -42,17 +41,21 @@ class Forest:
 
 
 def _grow(X: Rows, codes: Codes, seed: int) -> Iterator[tuple[Any, Codes]]:
-    """Yield each tree and the rows that it saw. They are those of one forest with this seed."""
+    """Yield each tree, and the rows that it never saw.
+
+    They are the trees of scikit-learn's forest with this seed. That would hold them all at once,
+    and on small sets it spends as long on copying and checking as on growing.
+    """
     n = X.shape[0]
     drawn = min(n, ROWS_PER_TREE)
     count = round(VOTERS / (1 - 1 / n) ** drawn)
-    cells, state = drawn * (codes.max() + 1), np.random.RandomState(seed)
-    kind = RandomForestClassifier if cells <= _EXHAUSTIVE else ExtraTreesClassifier
-    batch = max(1, _CELLS // cells)
-    for done in range(0, count, batch):
-        size = min(batch, count - done)
-        forest = kind(size, bootstrap=True, max_samples=drawn, random_state=state)
-        with config_context(assume_finite=True, skip_parameter_validation=True):  # for each tree
-            forest.fit(X, codes)
-        for estimator, seen in zip(forest.estimators_, forest.estimators_samples_, strict=True):
-            yield estimator.tree_, seen
+    splitter = "best" if drawn * (codes.max() + 1) <= _EXHAUSTIVE else "random"
+    columns, state = X.tocsc() if sparse.issparse(X) else X, np.random.RandomState(seed)
+    tree = DecisionTreeClassifier(splitter=splitter, max_features="sqrt", random_state=state)
+    for own_seed in state.randint(2**31 - 1, size=count):
+        state.seed(own_seed)
+        times_drawn = np.bincount(state.randint(n, size=drawn), minlength=n)
+        state.seed(own_seed)
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            tree.fit(columns, codes, times_drawn, check_input=False)
+        yield tree.tree_, np.flatnonzero(times_drawn == 0)

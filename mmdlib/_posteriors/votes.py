@@ -40,7 +40,8 @@ class Votes:
         self._children = np.where(children < 0, itself, children + offsets).astype(np.uint32)
         self._features = np.concatenate([tree.feature.clip(0) for tree in trees]).astype(np.uint32)
         self._thresholds = np.concatenate([tree.threshold for tree in trees])
-        self._shares = sparse.vstack([ballot.shares for ballot in ballots], "csr")
+        self._shares = table = sparse.vstack([ballot.shares for ballot in ballots], "csr")
+        self._parts = table.indptr.astype(np.uint32), table.indices.astype(np.uint32), table.data
 
     def __call__(self, X: Rows) -> Array:
         X = X.astype(np.float32)
@@ -50,9 +51,7 @@ class Votes:
     def _sums(self, X: Array) -> Array:
         total = np.zeros((len(X), self._shares.shape[1]))
         nodes = self._children, self._features, self._thresholds
-        table = self._shares
-        shares = table.indptr.astype(np.uint32), table.indices.astype(np.uint32), table.data
-        _add_votes(np.ascontiguousarray(X), self._roots, nodes, shares, total)
+        _add_votes(np.ascontiguousarray(X), self._roots, nodes, self._parts, total)
         return total
 
     def _plain_sums(self, X: Rows) -> Array:

@@ -9,7 +9,7 @@ from samples import blobs
 from scipy import optimize, sparse, special, stats
 from sklearn.base import clone
 from sklearn.datasets import load_digits
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
@@ -68,12 +68,28 @@ def test_votes_are_the_forests_own(form, rows, classes):
     np.testing.assert_allclose(found, fitted.predict_proba(fresh))
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    ("kind", "exhaustive"), [(RandomForestClassifier, np.inf), (ExtraTreesClassifier, 0)]
+)
+def test_the_trees_are_those_of_scikit_learns_forest(form, kind, exhaustive, monkeypatch):
+    monkeypatch.setattr(forest, "_EXHAUSTIVE", exhaustive)
+    monkeypatch.setattr(forest, "ROWS_PER_TREE", 80)
+    rows, codes = form(X[:100].astype(np.float32)), np.arange(100) % 3
+    grown = list(forest._grow(rows, codes, seed=7))
+    twin = kind(len(grown), bootstrap=True, max_samples=80, random_state=7).fit(rows, codes)
+    pairs = zip(grown, twin.estimators_, twin.estimators_samples_, strict=True)
+    for (tree, unseen), theirs, seen in pairs:
+        np.testing.assert_array_equal(tree.threshold, theirs.tree_.threshold)
+        np.testing.assert_array_equal(tree.value, theirs.tree_.value)
+        np.testing.assert_array_equal(unseen, np.setdiff1d(np.arange(100), seen))
+
+
 def test_the_paths_for_large_inputs_give_the_same_answer(model, monkeypatch):
     expected = model.predict(U)
     monkeypatch.setattr(ridge, "MANY_VALUES", 0)
     monkeypatch.setattr(ridge, "_KEPT", 0)
     monkeypatch.setattr(votes, "MANY_ROWS", 0)
-    monkeypatch.setattr(forest, "_CELLS", 20_000)
     np.testing.assert_allclose(clone(model).fit(X, y).predict(U), expected, atol=1e-8)
 
 
