@@ -31,6 +31,11 @@ def take(rows: Rows, index: slice | Codes) -> Rows:
     return [rows[i] for i in index]
 
 
+def tiles(rows: Rows, size: int) -> list[slice]:
+    """Return the slices that cut the rows into runs of this size. The last may be shorter."""
+    return [slice(start, start + size) for start in range(0, count_rows(rows), size)]
+
+
 def as_matrix(rows: Rows) -> Rows:
     """Return rows of numbers as a float array or CSR matrix. A flat list is one column."""
     if sparse.issparse(rows):

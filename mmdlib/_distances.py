@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from mmdlib._arrays import Array, Rows, as_matrix, dense, squared_norms
+from mmdlib._arrays import Array, Rows, as_matrix, dense, squared_norms, tiles
 
 
 class SquaredDistances:
@@ -45,8 +45,8 @@ class SquaredDistances:
 
         far = np.flatnonzero(norms >= negligible)
         i, j = np.nonzero(squares[:, far] < 1e-3 * norms[far])
-        for start in range(0, len(i), 4096):
-            x, u = i[start : start + 4096], far[j[start : start + 4096]]
+        for pairs in tiles(i, 4096):
+            x, u = i[pairs], far[j[pairs]]
             squares[x, u] = squared_norms(self.raw[x] - U[u])
         return squares
 

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from scipy import interpolate
 from sklearn.metrics.pairwise import manhattan_distances
 
-from mmdlib._arrays import Array, Rows, as_matrix, count_rows, dense, squared_norms, take
+from mmdlib._arrays import Array, Rows, as_matrix, count_rows, dense, squared_norms, take, tiles
 from mmdlib._distances import median_distance, pair_squares, squared_distances, standard_deviations
 
 __all__ = [
@@ -55,7 +55,7 @@ class Kernel(ABC):
 
     def diagonal(self, X: Rows) -> Array:
         """Return :math:`k(x, x)` for each row."""
-        blocks = (take(X, slice(start, start + 32)) for start in range(0, count_rows(X), 32))
+        blocks = (take(X, tile) for tile in tiles(X, 32))
         return np.concatenate([np.diag(self(block, block)) for block in blocks])
 
     def _terms(self) -> list[tuple[float, "Kernel"]]:

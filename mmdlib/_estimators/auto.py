@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
-from mmdlib._arrays import Array, Codes, Rows, averaging_matrix, count_rows, take, total_weight
+from mmdlib._arrays import Array, Codes, Rows, averaging_matrix, take, tiles, total_weight
 from mmdlib._checks import Seed
 from mmdlib._estimators.evidence import Evidence
 from mmdlib._estimators.own_classifier import WithOwnClassifier
@@ -194,15 +194,13 @@ class AutoQuantifier(WithOwnClassifier):
     ) -> _Summary:
         fit_test = self._reference.fit_test if self._pulls else None
 
-        def summary(start: int) -> _Summary:
-            block = slice(start, start + _BLOCK)
+        def summary(block: slice) -> _Summary:
             part, weight = take(rows, block), None if weights is None else weights[block]
             table = tabulate(self._posteriors(part) if scores is None else scores[block], weight)
             landmark_sums = fit_test.sums(part, weight) if fit_test else np.zeros(0)
             return _Summary(total_weight(part, weight), table, landmark_sums)
 
-        starts = range(0, count_rows(rows), _BLOCK)
-        return ordered_sum(summary, starts, threads=self.classifier is None)
+        return ordered_sum(summary, tiles(rows, _BLOCK), threads=self.classifier is None)
 
     def _solve(self, summary: Any) -> Array:
         matched = self._shares(summary.total)

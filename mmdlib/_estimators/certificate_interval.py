@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from mmdlib._arrays import Array, Codes, Rows, count_rows, take
+from mmdlib._arrays import Array, Codes, Rows, take, tiles
 from mmdlib._checks import check_level
 from mmdlib._estimators.base import Quantifier
 from mmdlib._estimators.certificate_pilot import read, split
@@ -110,8 +110,7 @@ class _Pilot:
         return self._scores(rows).sum(axis=0)
 
     def _scores(self, rows: Rows) -> Array:
-        blocks = [slice(start, start + _BLOCK) for start in range(0, count_rows(rows), _BLOCK)]
-        return np.vstack([self._scorer(take(rows, block)) for block in blocks])
+        return np.vstack([self._scorer(take(rows, block)) for block in tiles(rows, _BLOCK)])
 
 
 class _Witnesses:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from mmdlib._arrays import tiles
 from mmdlib._estimators.result import Estimate
 from mmdlib._input import streaming
 from mmdlib._input.blocks import Beside, Block, Keyed, stacked
@@ -135,8 +136,8 @@ def _batches(blocks: list[Block]) -> Iterator[Block]:
     if len(blocks) < 2 or not blocks[0].is_matrix:
         yield from blocks
         return
-    block, size = stacked(blocks), streaming.CHUNK_ROWS
-    yield from (block[start : start + size] for start in range(0, len(block.positions), size))
+    block = stacked(blocks)
+    yield from (block[tile] for tile in tiles(block.positions, streaming.CHUNK_ROWS))
 
 
 def _order(group: Hashable) -> list[Any]:

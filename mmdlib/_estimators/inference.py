@@ -333,7 +333,7 @@ class IntervalQuantifier(CertifiedQuantifier):
         summary = self._summarise(rows, block.weights, scores)
         return Evidence(
             rows=count,
-            squared_weights=float(weights @ weights),
+            squared_weights=float(np.sum(weights**2)),
             summary=summary,
             landmark_sums=self._landmark_sums(summary, rows, block.weights),
             column_sums=findings.sums(rows, weights),

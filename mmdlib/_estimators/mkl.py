@@ -220,7 +220,7 @@ class MKLQuantifier(MeanMatcher):
         weights = self._learn(learner) / scales
         # Choosing C and beta has solved the folds already. Otherwise that waits for `estimate`.
         self._fold_weights = learner.fold_weights(self._chosen) if self.cv_errors_ else None
-        self.weights_ = _labelled(kernels, weights, getattr(self._encoder, "feature_names", None))
+        self.weights_ = _labelled(kernels, weights, getattr(self._encoder, "features", []))
         return WeightedSum(kernels, weights)
 
     @property
@@ -322,13 +322,13 @@ class MKLQuantifier(MeanMatcher):
         return grid[int(errors.round(9).argmin())]  # ties must not be broken by rounding errors
 
 
-def _labelled(kernels: Sequence[Kernel], weights: Array, names: list[str] | None) -> pd.DataFrame:
+def _labelled(kernels: Sequence[Kernel], weights: Array, names: Sequence[object]) -> pd.DataFrame:
     def describe(kernel: Any) -> tuple[str, float]:
         if not hasattr(kernel, "sigma"):
             return repr(kernel), np.nan
         if kernel.feature is None:
             return "all features", kernel.sigma
-        return names[kernel.feature] if names else f"x{kernel.feature}", kernel.sigma
+        return str(names[kernel.feature]) if names else f"x{kernel.feature}", kernel.sigma
 
     used = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
     records = [(*describe(kernels[j]), weights[j]) for j in used]

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import linalg, sparse
 
-from mmdlib._arrays import Array, Codes, Rows
+from mmdlib._arrays import Array, Codes, Rows, tiles
 from mmdlib._compiled import compiled
 from mmdlib._distances import SquaredDistances
 from mmdlib._sums.many_widths import decay
@@ -47,7 +47,7 @@ class Ridges:
     def __call__(self, X: Rows) -> Array:
         scores = np.empty((len(RATES), X.shape[0], self.held_out.shape[2]))
         kernels = _kernels if X.shape[0] * len(self.centres) > MANY_VALUES else _plain_kernels
-        for tile in _tiles(X, _TILE):
+        for tile in tiles(X, _TILE):
             values = kernels(self._squares(X[tile]), self._width)
             scores[:, tile] = (self._coefficients @ values).swapaxes(1, 2)
         return scores
@@ -63,7 +63,7 @@ class Ridges:
         """Return the coefficients and the held-out scores for the best of the penalties."""
         m, K_c = len(self.centres), self.kernel(X[self.centres], rate)
         KK, KY = np.zeros((m, m)), np.zeros((m, Y.shape[1]))
-        for tile in _tiles(X, 2048):
+        for tile in tiles(X, 2048):
             K = self.kernel(X[tile], rate)
             KK += K.T @ K
             KY += K.T @ Y[tile]
@@ -79,7 +79,7 @@ class Ridges:
 
         def residuals(inverses: Array) -> Iterator[Array]:
             """Yield them for each tile, and in it for each row of `inverses`."""
-            for tile in _tiles(X, 2048):
+            for tile in tiles(X, 2048):
                 F = self.kernel(X[tile], rate) @ T
                 yield from (left_out(F, Y[tile], inverse)[0] for inverse in inverses)
 
@@ -122,10 +122,6 @@ def _kernels(squares: Array, width: float) -> Array:
             gaussian *= gaussian
         narrow[i] = 1 + gaussian
     return values.reshape((2, *squares.shape))
-
-
-def _tiles(X: Rows, size: int) -> Iterator[slice]:
-    return (slice(start, start + size) for start in range(0, X.shape[0], size))
 
 
 def _spread_over_classes(codes: Codes, rng: np.random.Generator) -> Codes:

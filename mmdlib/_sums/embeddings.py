@@ -11,7 +11,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mmdlib._arrays import Array, Codes, Rows, as_matrix, averaging_matrix, count_rows, dense, take
+from mmdlib._arrays import (
+    Array,
+    Codes,
+    Rows,
+    as_matrix,
+    averaging_matrix,
+    count_rows,
+    dense,
+    take,
+    tiles,
+)
 from mmdlib._sums.many_widths import Ladder
 from mmdlib._sums.one_column import Univariate
 from mmdlib._sums.threads import ordered_sum
@@ -96,9 +106,8 @@ class Embeddings:
                 rows = sparse.csr_array(rows) if sparse.issparse(self.X) else dense(rows)
             return function(rows, tile)
 
-        tiles = [slice(start, start + _TILE) for start in range(0, count_rows(U), _TILE)]
         # A user's function need not be safe to call from two threads.
-        return ordered_sum(visit, tiles, threads=not self._raw)
+        return ordered_sum(visit, tiles(U, _TILE), threads=not self._raw)
 
 
 class _Plain:
@@ -106,7 +115,7 @@ class _Plain:
 
     def __init__(self, terms: list[tuple[Kernel, float, int]], X: Rows, codes: Codes) -> None:
         self.terms = terms
-        blocks = [slice(start, start + 512) for start in range(0, len(codes), 512) if terms]
+        blocks = tiles(codes, 512) if terms else []
         averaging = averaging_matrix(codes)
         self.blocks = [(take(X, block), averaging[:, block]) for block in blocks]
 

@@ -54,7 +54,10 @@ class ColumnProfile:
 
     def sums(self, rows: Rows, weights: Array) -> Any:
         """Return the weighted sum of the rows, of shape (1, features); sparse if they are."""
-        return (sparse.csr_array(weights[None]) if sparse.issparse(rows) else weights[None]) @ rows
+        if sparse.issparse(rows):
+            return sparse.csr_array(weights[None]) @ rows
+        # Not `@`: BLAS's threads would spin on afterwards, and slow the next chunk's kernel sums.
+        return np.einsum("i,ij->j", weights, rows)[None]
 
     def extremes(self, rows: Rows) -> Extremes:
         """Return enough of the range of the telling columns' features to show which ones vary."""

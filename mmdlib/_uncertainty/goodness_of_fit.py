@@ -5,7 +5,6 @@ through one sum over its rows. A few labelled rows, the landmarks, build the map
 the class means and covariances: only they look to the map as fresh rows do.
 """
 
-from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -21,10 +20,12 @@ from mmdlib._arrays import (
     measured_columns,
     squared_norms,
     take,
+    tiles,
 )
 from mmdlib._distances import SquaredDistances
 from mmdlib._sums.many_widths import decays
 from mmdlib._sums.mixtures import nearest_mixture
+from mmdlib._sums.threads import ordered_sum
 from mmdlib.kernels import Kernel, median_width
 
 #: About this many landmarks, and two for each class; but at most a quarter of a class is spent.
@@ -118,10 +119,8 @@ class FitTest:
         kept = values > 1e-8 * max(values[-1], 0)
         self._whiten = vectors[:, kept] / np.sqrt(values[kept])
 
-        features = [
-            np.vstack([block @ self._whiten for block in self._blocks(take(rows, own[k:]))])
-            for own, k in zip(members, spare, strict=True)
-        ]
+        others = (own[k:] for own, k in zip(members, spare, strict=True))
+        features = [self._features(take(rows, own)) for own in others]
         self._sizes = np.array([len(block) for block in features])
         self._means = np.array([block.mean(axis=0) for block in features])
         centred = [block - mean for block, mean in zip(features, self._means, strict=True)]
@@ -143,17 +142,21 @@ class FitTest:
         rank = partial(np.linalg.matrix_rank, tol=1e-7 * np.abs(self._means).max(initial=0))
         return dimensions == 0 or bool(rank(every_way) <= rank(between))
 
-    def _blocks(self, rows: Rows) -> Iterator[Array]:
-        for start in range(0, count_rows(rows), BLOCK):
-            yield self._kernel(take(rows, slice(start, start + BLOCK)))
+    def _features(self, rows: Rows) -> Array:
+        blocks = (take(rows, block) for block in tiles(rows, BLOCK))
+        return np.vstack([self._kernel(block) @ self._whiten for block in blocks])
 
     def sums(self, rows: Rows, weights: Array | None = None) -> Array:
         """Return the weighted sum over `rows` of the kernel values at the landmarks."""
         if not self._possible:
             return np.zeros(0)
         weights = np.ones(count_rows(rows)) if weights is None else weights
-        parts = np.split(weights, range(BLOCK, len(weights), BLOCK))
-        return np.sum([w @ block for w, block in zip(parts, self._blocks(rows), strict=True)], 0)
+
+        def summed(block: slice) -> Array:
+            return weights[block] @ self._kernel(take(rows, block))
+
+        # A user's kernel need not be safe to call from two threads.
+        return ordered_sum(summed, tiles(rows, BLOCK), isinstance(self._kernel, LandmarkGaussian))
 
     def __call__(self, sums: Array, rows: float) -> tuple[float, float]:
         """Return the p-value and the size of the misfit; both are NaN if no test is possible.
