@@ -24,9 +24,11 @@ _FORMATS = {".csv": "csv", ".json": "json", ".html": "html", ".htm": "html"}
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status. Bad input gets one line, and status 2."""
-    if arguments is None:  # the process is ours: spare it sweeps over the imported modules
-        gc.set_threshold(100_000)
+    if arguments is None:  # the process is ours
+        gc.set_threshold(100_000)  # spare it sweeps over the imported modules
         atexit.register(gc.freeze)
+        # NumPy and SciPy each have a pool of threads, which by default spin long after their work.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     try:
         options = parse(arguments)
     except ValueError as error:
