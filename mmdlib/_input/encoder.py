@@ -76,9 +76,8 @@ class Encoder:
         self.names = list(X.columns) if isinstance(X, pd.DataFrame) else None
         if self.raw:
             self.n_columns = X.shape[1] if getattr(X, "ndim", 1) == 2 else None
-            self._texts = (
-                None if as_table(X) is X else take(X, slice(1))
-            )  # one, for its name and container
+            # One text is kept, for its name and its container.
+            self._texts = None if as_table(X) is X else take(X, slice(1))
             return self._in_order(X, "labelled")
         if self.kinds:
             self._table = TableFeatures(X, self._used, self.embed)
@@ -88,7 +87,6 @@ class Encoder:
             rows, blocks = as_numbers(X, "labelled"), []
             self.n_columns = rows.shape[1]
             self.features = [Feature(f"x{f}") for f in range(rows.shape[1])]
-        self.feature_names = list(map(str, self.features))
         self.sparse = sparse.issparse(rows)
         self.mean, self.scale = np.zeros(rows.shape[1]), np.ones(rows.shape[1])
         if self.standardize and rows.shape[1]:

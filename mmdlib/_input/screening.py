@@ -34,7 +34,7 @@ def rows_to_keep(
         except (TypeError, ValueError):  # objects that only the user's kernel can compare
             return kept
     elif scaled:
-        kept = np.setdiff1d(kept, _mistakes(rows, codes, encoder.feature_names))
+        kept = np.setdiff1d(kept, _mistakes(rows, codes, list(map(str, encoder.features))))
     if not drop_copies:
         return kept
 
