@@ -22,17 +22,13 @@ _FILES = (
 )
 
 
-class UsageError(ValueError):
-    """The command was typed wrongly."""
-
-
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(allow_abbrev=False, **settings)
         self.register("action", None, _KeepLast)
 
     def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{message} (see {self.prog} --help)")
+        raise ValueError(f"{message} (see {self.prog} --help)")
 
 
 class _KeepLast(argparse.Action):
@@ -186,11 +182,11 @@ def parse(arguments: Sequence[str] | None) -> Options:
     options = _parser().parse_args(arguments)
     options.by = list(dict.fromkeys(options.by))
     if options.every and not options.by:
-        raise UsageError("--every needs a column of dates; name it with --by COLUMN")
+        raise ValueError("--every needs a column of dates; name it with --by COLUMN")
     if options.groups and (options.no_drift or options.method != "auto"):
-        raise UsageError("--groups learns the drift, so it needs --method auto and no --no-drift")
+        raise ValueError("--groups learns the drift, so it needs --method auto and no --no-drift")
     if input_names(options).count("-") > 1:
-        raise UsageError("standard input can be read only once; give - for one file at most")
+        raise ValueError("standard input can be read only once; give - for one file at most")
     return options
 
 
