@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, TextIO
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -95,11 +94,9 @@ class Delimited(Reader):
         chunk.columns = range(len(self.names))
         # Only a row that starts with nothing, or with the first name, can be one to skip.
         doubtful = chunk[0].str.strip().isin(["", "```", self._fields[0].strip()])
-        if doubtful.any():
-            records = map(Record, chunk.index[doubtful], chunk[doubtful].to_numpy().tolist())
-            kept = self._frame(records, object).index
-            return chunk[~np.asarray(doubtful) | chunk.index.isin(kept)]
-        return chunk
+        records = map(Record, chunk.index[doubtful], chunk[doubtful].to_numpy().tolist())
+        skipped = chunk.index[doubtful].difference(self._frame(records, object).index)
+        return chunk.drop(skipped) if len(skipped) else chunk
 
 
 def _has_row_names(header: Header, separator: str, top: str, source: Source) -> bool:
@@ -109,26 +106,25 @@ def _has_row_names(header: Header, separator: str, top: str, source: Source) -> 
     """
     rows = header.below
     names = [row.fields[0] for row in rows]
-    if {len(row.fields) for row in rows} != {len(header.fields) + 1}:
-        return False
-    if len(set(names)) < len(names) or names_identifiers(header.fields[0]):
+    widths = {len(row.fields) for row in rows}
+    if widths != {len(header.fields) + 1} or len(set(names)) < len(names):
         return False
     lines = top.split("\n")
     first_row = lines[rows[0].number - 1]
     in_quotes = first_row.startswith('"') and lines[header.number - 1].startswith('"')
-    counting = len(names) > 1 and names == [str(k + 1) for k in range(len(names))]
+    may_be_ids = names_identifiers(header.fields[0])
     if any(filled(row.fields[-1]) for row in rows):
-        no_decimal_comma = counting or separator != ","
+        counting = len(names) > 1 and names == [str(k + 1) for k in range(len(names))]
+        no_decimal_comma = separator != "," or (counting and not may_be_ids)
         return in_quotes or (no_decimal_comma and len(header.fields) > 1)
     # R quotes a row's number, and no other number.
-    if in_quotes and re.findall(r'"([-\d.]+)"', first_row) == names[:1]:
-        return True
-    if counting:
+    numbered = in_quotes and re.findall(r'"([-\d.]+)"', first_row) == names[:1]
+    if numbered == may_be_ids and all(map(str.isdigit, names)):  # signs of both, or of neither
         source.notify(
-            f"1, 2, ... were read as the column {quoted(header.fields[:1])}; if they are row "
-            "names, add a name for them at the start of the header"
+            f"{quoted(names[:2])}, ... were read as the column {quoted(header.fields[:1])}; if "
+            "they are row names, add a name for them at the start of the header"
         )
-    return False
+    return numbered and not may_be_ids
 
 
 def _read_block(file: TextIO, size: int) -> str:

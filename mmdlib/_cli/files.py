@@ -51,7 +51,7 @@ class Table:
     """A file whose header has been found. Its chunks are indexed by line or row number."""
 
     def __init__(self, path: Path, source: Source, reader: Reader) -> None:
-        self.path, self.source, self._reader = path, source, reader
+        self.path, self.source, self.reader = path, source, reader
         self.header = reader.names
         source.unit, source.spelling.separator = reader.unit, reader.separator
         self._extra = extra_rows(reader.header) if reader.header else []
@@ -61,14 +61,15 @@ class Table:
                 "(units or questions) and not data"
             )
 
-    @property
-    def fraction_read(self) -> float:
-        """How far `chunks` has come, from 0 to 1."""
-        return self._reader.fraction_read
-
     def find(self, names: Sequence[Hashable]) -> dict[Hashable, int]:
         """The position of each named column, all of which must be there."""
-        return locate_all(names, self.header)
+        try:
+            return locate_all(names, self.header)
+        except ValueError as error:
+            unnamed = any(str(name).startswith("Unnamed: ") for name in names)
+            if unnamed or self._extra or (self.reader.header and self.reader.header.number > 1):
+                raise ValueError(f"{error}. If a header has two rows of names, join them") from None
+            raise
 
     def chunks(self, columns: dict[Hashable, int]) -> Iterator[pd.DataFrame]:
         """The columns at the given positions, under the given names."""
@@ -82,20 +83,20 @@ class Table:
         ended = itertools.chain(self._filled_chunks(positions), [None])
         for chunk, following in itertools.pairwise(ended):
             assert chunk is not None
-            if following is None and self._reader.header:
+            if following is None and self.reader.header:
                 chunk = self._without_totals(chunk)
             rows += len(chunk)
             if len(chunk):
                 yield named(chunk)
         if rows == 0:
             raise ValueError("there are no rows below the header")
-        if short := self._reader.short_rows:
+        if short := self.reader.short_rows:
             self.source.notify(
                 f"{counted(short, 'row')} ended early; the absent cells count as missing"
             )
 
     def _filled_chunks(self, positions: list[int]) -> Iterator[pd.DataFrame]:
-        for chunk in self._reader.chunks(positions, CHUNK_CELLS):
+        for chunk in self.reader.chunks(positions, CHUNK_CELLS):
             if self._extra:
                 chunk = chunk[chunk.index > self._extra[-1]]
             if len(chunk):
@@ -103,7 +104,7 @@ class Table:
 
     def _without_totals(self, chunk: pd.DataFrame) -> pd.DataFrame:
         """Drop a last row that is the word "Total" followed by numbers or formulas."""
-        written = ["0" if cell is cells.UNCALCULATED else str(cell) for cell in chunk.iloc[-1]]
+        written = [str(cell).replace(cells.UNCALCULATED, "0") for cell in chunk.iloc[-1]]
         last = cells.texts(pd.Series(written, chunk.columns, object), self.source).dropna()
         if len(last) < 2 or last.iloc[0].lower() not in _TOTALS:
             return chunk

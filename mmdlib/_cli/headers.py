@@ -15,6 +15,7 @@ _TITLE_ROWS = 50  # the header is among these
 _TOP_ROWS = 100
 _EXTRA_ROWS = 3
 _JUDGED_COLUMNS = 200
+_MISTYPED = r"[+-]?\d[^\s/]*(?:/\d\S*)?"  # as "15O0" is, and a unit such as "1/s" is not
 
 
 class Record(NamedTuple):
@@ -80,7 +81,7 @@ def extra_rows(header: Header) -> list[int]:
 
     text = flat.to_numpy(object, na_value="").reshape(-1, width)
     is_measure = cells.look_like_measurements(flat).to_numpy(bool).reshape(-1, width)
-    mistyped = flat.str.fullmatch(r"[+-]?\d\S*").to_numpy(bool, na_value=False).reshape(-1, width)
+    mistyped = flat.str.fullmatch(_MISTYPED).to_numpy(bool, na_value=False).reshape(-1, width)
     is_word = (text != "") & ~is_measure & ~mistyped
     for count in range(min(_EXTRA_ROWS, len(rows) - 1), 0, -1):
         if any(cell.startswith('{"ImportId"') for cell in text[count - 1]):

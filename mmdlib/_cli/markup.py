@@ -7,6 +7,9 @@ from typing import IO, NamedTuple
 from xml.etree import ElementTree
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+# On a large xlsx sheet, an XML parser takes ten times as long as these.
+_FORMULA_CELL = re.compile(rb'(?s)<c (?=[^>]*>\s*<f)([^>]*?r="(\w+)"[^>]*)>(.*?)</c>')
+_STORED = re.compile(rb"<[vt]\b[^>]*>\s*([^<]*)")
 
 Place = tuple[int, int]  # a row and a column, both from 0
 
@@ -57,29 +60,23 @@ def _uncalculated_in_xlsx(archive: zipfile.ZipFile, title: str) -> list[Place]:
     link = next(value for name, value in sheet.items() if name.endswith("}id"))
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     target = next(item.attrib["Target"] for item in links if item.get("Id") == link)
-    path = posixpath.join("/xl", target).lstrip("/")
-    if not re.search(rb"[<:]f[ >/]", archive.read(path)):  # most sheets have no formula
-        return []
-
-    with archive.open(path) as file:
-        values = _formula_values(file)
+    values = _formula_values(archive.read(posixpath.join("/xl", target).lstrip("/")))
     # XlsxWriter stores 0 for every formula, and asks the spreadsheet to calculate on opening.
     pending = book.find("{*}calcPr[@fullCalcOnLoad]") is not None
-    if pending and set(values.values()) <= {None, "0"}:
+    if pending and set(values.values()) <= {None, b"0"}:
         return list(map(_place, values))
     return [_place(name) for name, value in values.items() if value is None]
 
 
-def _formula_values(sheet: IO[bytes]) -> dict[str, str | None]:
+def _formula_values(sheet: bytes) -> dict[str, bytes | None]:
     """What is stored for each formula, by its cell's name. Only text can be stored empty."""
+    if prefix := re.search(rb"<(\w+:)worksheet", sheet[:1000]):
+        sheet = sheet.replace(prefix[1], b"")
     values = {}
-    for _, row in ElementTree.iterparse(sheet):
-        if row.tag.endswith("}row"):
-            for cell in row.iterfind("{*}c[@r][{*}f]"):
-                value = cell.findtext("{*}v") or cell.findtext(".//{*}t")
-                is_text = cell.get("t") == "str" and cell.find("{*}v") is not None
-                values[cell.attrib["r"]] = value or ("" if is_text else None)
-            row.clear()
+    for attributes, name, inside in _FORMULA_CELL.findall(sheet):
+        stored = _STORED.search(inside)
+        is_text = stored and b't="str"' in attributes
+        values[name.decode()] = (stored and stored[1]) or (b"" if is_text else None)
     return values
 
 

@@ -19,7 +19,7 @@ class Reader:
     unit = "row"  # what those numbers count
     separator = ""
     header: Header | None = None  # where a person may have laid out the table
-    fraction_read = 0.0
+    fraction_read = 0.0  # how far `chunks` has come, from 0 to 1
     short_rows = 0
     _last_short_row = 0  # so that reading the file again counts no row twice
 

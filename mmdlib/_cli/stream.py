@@ -49,7 +49,7 @@ def blocks(
                 )
                 yield block, None if keys is None else keys.iloc[part]
             done += len(chunk)
-            bar.update(table.fraction_read - bar.n)
+            bar.update(table.reader.fraction_read - bar.n)
     source.report()
 
 

@@ -60,8 +60,9 @@ class Workbook(Reader):
         names = {j: cell for j, cell in enumerate(self.header.fields) if filled(cell)}
         for j in self._uncalculated.get(self.header.number, []):
             names[j] = f"formula {j + 1}, with no stored value"
-        # Notes beside the table are no part of it.
         self._set_names([names.get(j) for j in range(max(names) + 1)])
+        if any(filled(cell) for row in self.header.below for cell in row.fields[max(names) + 1 :]):
+            source.notify("cells to the right of the header's last name were left out, as notes")
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[calamine.CalamineWorkbook]:

@@ -24,7 +24,7 @@ from mmdlib._input.source import Source
 MAX_CELL = 1_000_000
 LARGEST = 1e100  # squares of anything much larger overflow
 STRING = pd.StringDtype("pyarrow")
-UNCALCULATED = object()  # stands in a cell whose formula has no stored value
+UNCALCULATED = "(a formula with no stored value)"  # stands in such a cell of a workbook
 
 # A spreadsheet stores a date as days since this one. The range is from 1927 to 2119.
 SERIAL_EPOCH = pd.Timestamp("1899-12-30", tz="UTC").as_unit("s")
@@ -34,9 +34,8 @@ NO_VALUE = {"", "nan", "<na>", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", 
 MISSING = NO_VALUE | {"na", "n/a", "n.a.", "n.a", "null", "none", "nil", "nat", "missing", r"\n"}
 MISSING |= {"?", ".", "-", "--", "–", "—"}
 MISSING_CODE = r"\.[a-z_]"  # Stata's and SAS's, which are no missing values among words
-TRUTH = dict.fromkeys(["true", "t", "yes", "y"], 1.0) | dict.fromkeys(
-    ["false", "f", "no", "n"], 0.0
-)
+TRUTH = dict.fromkeys(["true", "t", "yes", "y"], 1.0)
+TRUTH |= dict.fromkeys(["false", "f", "no", "n"], 0.0)
 
 
 def _number(point: str, thousands: str) -> str:
@@ -60,8 +59,9 @@ _DATE = (
 _AMOUNT = r"\d+(?:\.\d+)?"
 _MINUTES_SECONDS = r"\d+:[0-5]\d(?:\.\d+)?"
 _TIME_UNIT = r"(?:[dhms]|ms|(?i:(?:day|hr|hour|min|minute|sec|second)s?))"
+_TIME_OF_DAY = "(0?[0-9]|1[0-2]):([0-5][0-9])(:[0-5][0-9])?[ \u202f]?([AaPp])[.]?[Mm][.]?"
 _DURATION = (
-    rf"(?:-?\d+ days?,? \+?|-)?\d+:[0-5]\d:[0-5]\d(?:[.,]\d+)?|{_MINUTES_SECONDS}"
+    rf"(?:-?\d+(?: days?,? \+?|\.)|-)?\d+:[0-5]\d:[0-5]\d(?:[.,]\d+)?|{_MINUTES_SECONDS}"
     rf"|(?:{_AMOUNT} ?{_TIME_UNIT},? ?)+|P(?:\d+D|(?:\d+D)?T(?:{_AMOUNT}[HMS])+)"
 )
 
@@ -76,8 +76,8 @@ def each(column: pd.Series, function: Callable[[object], str]) -> pd.Series:
             "split it into plain columns or leave it out"
         ) from None
     distinct = values.tolist()
-    if column.dtype == object and any(value is UNCALCULATED for value in distinct):
-        row = next(row for row, cell in column.items() if cell is UNCALCULATED)
+    if column.dtype == object and UNCALCULATED in distinct:
+        row = column.isin([UNCALCULATED]).idxmax()
         raise ValueError(
             f"row {row}, column {quoted([column.name])}: the formula has no stored value; open "
             "the workbook in a spreadsheet program, recalculate it and save it"
@@ -147,10 +147,7 @@ def plain_numbers(column: pd.Series) -> np.ndarray | None:
 
 def _written_numbers(column: pd.Series, source: Source, chunk: pd.DataFrame) -> np.ndarray:
     values = plain_numbers(column)
-    if values is not None and (
-        source.spelling.settled.get(column.name) == "."
-        or _decimal_mark(column, source, chunk) == "."
-    ):
+    if values is not None and _decimal_mark(column, source, chunk) == ".":
         return values
     cells = measurements(column, source)
     bare = _undecorated(cells)
@@ -187,28 +184,25 @@ def _marks(cells: pd.Series) -> set[str]:
 
 def _decimal_mark(cells: pd.Series, source: Source, chunk: pd.DataFrame) -> str:
     """The column's decimal mark: from its cells, the user, the other columns or the format."""
-    if cells.name in source.spelling.settled:
-        return source.spelling.settled[cells.name]
+    spelling = source.spelling
+    if cells.name in spelling.settled:
+        return spelling.settled[cells.name]
     found = _marks(cells.iloc[:200]) or _marks(cells)
     if not found:
         doubtful = cells[cells.str.fullmatch(_EITHER_MARK).fillna(False)]
         if doubtful.empty:
             return "."
-        found = (
-            {source.spelling.decimal} if source.spelling.decimal else _marks_beside(chunk, source)
-        )
-        if not found and source.spelling.separator != ";":
+        found = {spelling.decimal} if spelling.decimal else _marks_beside(chunk, source)
+        if not found and spelling.separator != ";":
             # Semicolons aside, "1.234" is plain enough anywhere, but "1,234" only among commas.
-            plain = (
-                source.spelling.separator == "," or doubtful.str.contains(".", regex=False).all()
-            )
+            plain = spelling.separator == "," or doubtful.str.contains(".", regex=False).all()
             found = {"."} if plain else set()
         if len(found) != 1:
             found = _look_ahead(cells.name, source, lambda later: _marks(_undecorated(later)))
         if not found:
             remedy = source.settle("number")
             raise source.refuse(doubtful, f"may hold a decimal or a thousands mark; pass {remedy}")
-    return source.spelling.settled.setdefault(cells.name, found.pop())
+    return spelling.settled.setdefault(cells.name, found.pop())
 
 
 def _marks_beside(chunk: pd.DataFrame, source: Source) -> set[str]:
@@ -313,24 +307,34 @@ def _date_order(cells: pd.Series, source: Source) -> str:
 
 
 def look_like_durations(cells: pd.Series) -> pd.Series:
-    """Which of some cells of text are lengths of time, such as "0:03:25", "3m 25s" or "PT3M"."""
-    return cells.str.fullmatch(_DURATION).fillna(False)
+    """Which of some cells of text are times, such as "0:03:25", "3m 25s", "PT3M" or "3:25 PM"."""
+    fits = cells.str.fullmatch(_DURATION).fillna(False)
+    if (of_day := cells.str.fullmatch(_TIME_OF_DAY).fillna(False)).any():
+        return of_day | (fits & (cells.str.count(":") == 2))  # here "15:25" would not be minutes
+    return fits
 
 
 def durations(column: pd.Series, source: Source) -> pd.Series:
-    """Seconds. "3:25" is three minutes and 25 seconds."""
+    """Seconds. "3:25" is three minutes and 25 seconds, and "3:25 PM" counts from midnight."""
     if types.is_timedelta64_dtype(column) or types.is_float_dtype(column):
         return numbers(column, source, column.to_frame())
     cells = measurements(column, source)
-    _require(column, look_like_durations(cells) | cells.isna(), "a duration", source)
-    cells = cells.str.replace(rf"^({_MINUTES_SECONDS})$", r"0:\1", regex=True)
-    cells = cells.str.replace(r"(:\d\d),", r"\1.", regex=True)
-    cells = cells.where(cells.str.startswith("P", na=False), cells.str.lower())
-    cells = cells.str.replace(r"(hr|min|sec)s", r"\1", regex=True)
-    cells = cells.str.replace(r"(\d ?)d(?:ays?)?", r"\1D", regex=True)
-    seconds = pd.to_timedelta(cells, errors="coerce").dt.total_seconds()
-    _require(column, seconds.notna() | cells.isna(), "a duration", source)
+    seconds = pd.to_timedelta(each(cells, _for_pandas), errors="coerce").dt.total_seconds()
+    fits = look_like_durations(cells) & seconds.notna()
+    _require(column, fits | cells.isna(), "a duration like the others", source)
     return seconds
+
+
+def _for_pandas(duration: object) -> str:
+    """A duration in a spelling that pandas reads rightly. It takes "PT1.5M" for 301 seconds."""
+    text = str(duration).lower()
+    if time := re.fullmatch(_TIME_OF_DAY, text):
+        return f"{int(time[1]) % 12 + 12 * (time[4] == 'p')}:{time[2]}{time[3] or ':00'}"
+    if dotted := re.fullmatch(r"(-?)(\d+)\.(\d+)(:.+)", text):  # days first, as .NET writes them
+        text = f"{dotted[1]}{24 * int(dotted[2]) + int(dotted[3])}{dotted[4]}"
+    text = f"0:{text}" if text.count(":") == 1 else re.sub(r"(:\d\d),", r"\1.", text)
+    text = re.sub(r"(hr|min|sec)s|^pt?", r"\1", text)
+    return re.sub(r"(\d ?)d(?:ays?|t)?", r"\1D", text)
 
 
 def look_like_measurements(cells: pd.Series) -> pd.Series:

@@ -92,8 +92,9 @@ def _guess(column: pd.Series, source: Source) -> tuple[str, str]:
     if written.empty:
         return "ignore", "it is empty"
     uncoded = cells.measurements(written, source).dropna()
-    if 0 < len(uncoded) < len(written) and cells.look_like_measurements(uncoded).mean() >= 0.8:
-        written = uncoded
+    if 0 < len(uncoded) < len(written):
+        fits = cells.look_like_measurements(uncoded) | uncoded.str.lower().isin(cells.TRUTH)
+        written = uncoded if fits.mean() >= 0.8 else written
     numeric = cells.look_like_numbers(written)
     if numeric.all():
         values = cells.plain_numbers(written)
@@ -110,8 +111,10 @@ def _guess(column: pd.Series, source: Source) -> tuple[str, str]:
         return "number", ""
     if cells.look_like_dates(written).mean() >= 0.8:
         return "date", ""
-    if _are_durations(written, len(distinct)):
-        return "duration", ""
+    timed = cells.look_like_durations(written)
+    if _are_durations(written, timed, len(distinct)):
+        mixed = f"it mixes durations with cells such as {quoted(written[~timed][:1])}"
+        return ("duration", "") if timed.all() else ("ignore", mixed)
     kind, reason = _guess_words(written, len(distinct))
     if reason and written.str.match(r"=\S").any():
         return "ignore", "it holds formulas, and not their values"
@@ -120,13 +123,12 @@ def _guess(column: pd.Series, source: Source) -> tuple[str, str]:
     return kind, reason
 
 
-def _are_durations(written: pd.Series, distinct: int) -> bool:
-    fits = cells.look_like_durations(written)
+def _are_durations(written: pd.Series, timed: pd.Series, distinct: int) -> bool:
     if distinct <= min(_TIME_SLOTS, len(written) / 2):
         return False
     if written.str.fullmatch(_WITH_UNIT).all():  # "12 m" may well be metres
-        return bool(fits.all() and not written.str.endswith("m").all())
-    return bool(fits.mean() >= 0.8)
+        return bool(timed.all() and not written.str.endswith("m").all())
+    return bool(timed.mean() >= 0.8)
 
 
 def _guess_numbers(name: Hashable, values: np.ndarray) -> tuple[str, str]:

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 from mmdlib import MMDQuantifier
+from mmdlib._input import cells
+from mmdlib._input.source import Source
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -49,6 +51,7 @@ DURATIONS = {
     "ISO 8601": lambda s: pd.Timedelta(seconds=s).isoformat(),
     "letters": lambda s: f"{s // 60}m {s % 60}s",
     "words": lambda s: f"{s // 3600} hrs, {s // 60 % 60} mins, {s % 60} seconds",
+    "ISO 8601, fractions": lambda s: f"PT{s // 30 / 2}M{s % 30}S",
     "objects": lambda s: datetime.time(s // 3600, s // 60 % 60, s % 60),
 }
 
@@ -61,6 +64,37 @@ def test_durations_are_their_seconds(way):
     np.testing.assert_allclose(shares(written), shares(SECONDS), atol=1e-9)
     stored = pd.DataFrame({"x": pd.to_timedelta(SECONDS[NEW], "s")})
     np.testing.assert_allclose(model.predict(stored), shares(SECONDS), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("written", "seconds"),
+    [
+        ("PT1.5H", 5400),
+        ("P2DT0.25S", 172_800.25),
+        ("1.02:03:04", 93_784),
+        ("-1.02:03:04.5000000", -93_784.5),
+        ("-1 days +23:00:00", -3600),
+        ("12:05 AM", 300),
+        ("12:05 PM", 43_500),
+        ("9:30:15pm", 77_415),
+        ("09:30\u202fa.m.", 34_200),
+    ],
+)
+def test_a_time_has_its_value(written, seconds):
+    assert cells.durations(pd.Series([written]), Source()).tolist() == [seconds]
+
+
+def test_times_of_day_count_from_midnight_and_do_not_mix_with_minutes():
+    written = pd.to_datetime(SECONDS * 15, unit="s").strftime("%I:%M:%S %p")
+    np.testing.assert_allclose(shares(written), shares(SECONDS), atol=1e-9)
+    with pytest.raises(ValueError, match="'15:25' is not a duration like the others"):
+        fitted(written).predict(pd.DataFrame({"x": ["3:25 PM", "15:25"]}))
+
+
+def test_durations_with_a_stray_word_are_left_out_and_the_word_is_named():
+    written = [*map(DURATIONS["clock"], SECONDS[1:].tolist()), "ongoing"]
+    with pytest.warns(UserWarning, match="mixes durations with cells such as 'ongoing'"):
+        assert fitted(written, z=SECONDS).columns_["x"] == "ignore"
 
 
 def test_a_duration_is_no_number_and_a_few_times_are_categories():

@@ -110,9 +110,12 @@ SAVED = {
     "R, no quotes, named rows": lambda f: f.rename("g{}".format).to_csv(
         sep="\t", index_label=False
     ),
+    "R, with a column of ids": lambda f: as_r_writes(f.rename_axis("id").reset_index(), "\t"),
     "a separator ends each row": lambda f: re.sub(r"(?<=\d|e)\n", ",\n", text(f)),
     "survey": lambda f: text(survey(f)),
     "survey in xlsx": lambda f: xlsx(survey(f)),
+    "units that start with a digit": lambda f: text(under_the_header(f, {"items": "10^3/uL"})),
+    "two rows of names": lambda f: pd.concat({"order": f}, axis=1).to_csv(),
     "units": lambda f: text(under_the_header(f, {"price": "EUR", "items": "-"})),
 }
 
@@ -164,6 +167,33 @@ def test_a_formula_with_no_stored_value_is_named(run, refusal, stored):
     assert cause in refusal("L.csv", write("u", formulas(U)))
     assert cause in refusal(write("l", formulas(L)), "U.csv")
     assert run("l", "u", "--ignore", "price").agrees_with(run(*CLEAN, "--ignore", "price"))
+
+
+@pytest.mark.parametrize(
+    "style",
+    [
+        [
+            (r'<worksheet (xmlns(=".*?"))', r"<x:worksheet \1 xmlns:x\2"),
+            (r"(</|<(?!worksheet))(worksheet|sheetData|row|c|f|v)\b", r"\1x:\2"),
+        ],
+        [(r"<(c|f|v)\b", r"\n  <\1")],
+        [(r"<f>.*?</f>", '<f t="shared" si="0"/>')],
+        [(r'<c (r="B\d+")', r'<c s="0" \1')],
+    ],
+    ids=["prefixed", "indented", "shared", "styled"],
+)
+def test_such_a_formula_is_found_however_the_markup_is_written(refusal, style):
+    formulas = U.assign(price=[*U.price[:8], *["=1"] * 92])
+    assert "row 10, column 'price': the formula" in refusal(
+        "L.csv", write("u", xlsx(formulas, *style))
+    )
+
+
+def test_an_audit_names_such_a_formula_in_a_column_that_is_not_used(capsys):
+    write("u", xlsx(U.assign(price="=1")))
+    assert _cli.main(["audit", "L.csv", "u", "--label=kind", "--method=mmd", "--ignore=price"]) == 0
+    listed = pd.read_csv(io.StringIO(capsys.readouterr().out))
+    assert set(listed.price) == {"(a formula with no stored value)"}
 
 
 def ods_with_formulas(frame, shown=None):
@@ -252,11 +282,12 @@ def test_a_stray_quotation_mark_in_the_header_loses_no_rows(run):
 
 
 def test_a_missing_code_may_stand_among_booleans(run):
-    L.assign(large=L.price > 2000).to_csv("L.csv", index=False)
-    large = (U.price > 2000).astype(object)
-    U.assign(large=large.mask(U.index < 9)).to_csv("U.csv", index=False)
-    coded = text(U.assign(large=large.mask(U.index < 9, ".a")))
-    assert run("L.csv", write("u", coded)).agrees_with(run())
+    for name, frame in ("L", L), ("U", U):
+        large = (frame.price > 2000).astype(object)
+        frame.assign(large=large.mask(frame.index < 9)).to_csv(f"{name}.csv", index=False)
+        write(f"{name}.txt", text(frame.assign(large=large.mask(frame.index < 9, ".a"))))
+    assert run("L.csv", "U.txt").agrees_with(run())
+    assert run("L.txt", "U.csv").agrees_with(run())
 
 
 @pytest.mark.parametrize(
@@ -292,7 +323,34 @@ def test_row_names_are_told_from_a_separator_at_the_end(run, content, scores):
     assert run("L.csv", write("u", content)).agrees_with(run())
 
 
+@pytest.mark.parametrize(
+    "content", ["score\tplan\n3\t8\t\n7\t9\t\n", '"id","score","plan"\n"3",1,8,\n"7",2,9,\n']
+)
+def test_first_cells_that_may_be_row_names_are_pointed_out(run, content):
+    L.assign(score=L["items"])[["score", "kind"]].to_csv("L.csv", index=False)
+    assert "'3', '7', ... were read as the column" in run("L.csv", write("u", content)).notices
+
+
+def in_two_tiers(frame):
+    names = [("order", name) if name in ("price", "items") else (name, "") for name in frame]
+    return frame.set_axis(pd.MultiIndex.from_tuples(names), axis=1)
+
+
+@pytest.mark.parametrize("save", [text, lambda frame: xlsx(frame, index=True)], ids=["csv", "xlsx"])
+def test_names_that_are_spread_over_two_rows_are_given_as_the_cause(refusal, save):
+    assert "two rows of names" in refusal(write("l", save(in_two_tiers(L))), "U.csv")
+    assert "two rows of names" in refusal("L.csv", write("u", save(in_two_tiers(U))))
+    assert "two rows of names" not in refusal(*CLEAN, "--by", "shop")
+
+
+def test_cells_beyond_a_sheets_header_are_pointed_out(run):
+    found = run("L.csv", write("u", xlsx(U.assign(**{"": "seen"}))))
+    assert found.agrees_with(run()) and "right of the header's last name" in found.notices
+
+
 def test_decimal_commas_without_quotes_are_no_row_names(refusal):
+    write("U.csv", "id,price,town,items\n1,1500,25,Köln,2\n2,1700,5,Leeds,3\n")
+    assert "line 2 has 5 cells" in refusal()
     write("U.csv", "price,town,items\n1500,25,Köln,2\n1700,5,Leeds,3\n")
     assert "line 2 has 4 cells" in refusal()
 
