@@ -9,9 +9,9 @@ from mmdlib._estimators.inference import IntervalQuantifier
 from mmdlib._input.names import quote
 from mmdlib._input.streaming import Sums
 from mmdlib._sums.embeddings import Embeddings
+from mmdlib._sums.mixtures import nearest_mixtures
 from mmdlib._uncertainty.lookalikes import warn_if_inseparable
 from mmdlib.kernels import Kernel
-from mmdlib.simplex import solve
 
 
 class MeanMatcher(IntervalQuantifier):
@@ -59,7 +59,7 @@ class MeanMatcher(IntervalQuantifier):
         return Sums(weights.sum(), self._embeddings.means(rows, weights[None])[0, 0])
 
     def _solve(self, summary: Sums) -> Array:
-        return solve(self.gram_, summary.mean)
+        return nearest_mixtures(self.gram_[None], summary.mean[None, None])[0, 0]
 
     def _matched(self, summary: Sums, ratios: Array) -> tuple[Array, Array]:
         return self._held_out_witness, summary.mean

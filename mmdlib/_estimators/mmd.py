@@ -16,6 +16,8 @@ from mmdlib.kernels import Gaussian, Kernel, as_kernel, gaussian_family, median_
 
 _WIDTHS = {"median": median_width, "zhang": zhang_width}
 _FAR_BEHIND = 1.4  # times the least error
+_SETS = 30
+_CROWD = 100  # classes
 
 
 class MMDQuantifier(MeanMatcher):
@@ -30,8 +32,9 @@ class MMDQuantifier(MeanMatcher):
     ----------
     kernel : {"cv", "median", "zhang"}, kernel or callable
         ``"cv"`` picks the member of :func:`~mmdlib.kernels.gaussian_family` with the least error
-        on sets drawn from rows that were held out of the class means. ``"median"`` and ``"zhang"``
-        are Gaussians of width :func:`~mmdlib.kernels.median_width` and
+        on sets drawn from rows that were held out of the class means. Beyond 100 classes it tries
+        only those on all columns, since one column cannot tell so many apart. ``"median"`` and
+        ``"zhang"`` are Gaussians of width :func:`~mmdlib.kernels.median_width` and
         :func:`~mmdlib.kernels.zhang_width`. A function is treated as a
         :class:`~mmdlib.kernels.Custom` kernel, and receives the rows as they were given.
     standardize : bool
@@ -124,6 +127,8 @@ class MMDQuantifier(MeanMatcher):
                 f"function, not {self.kernel!r}."
             )
         family = gaussian_family(rows, self.grid)
+        if len(self.classes_) > _CROWD:
+            family = [kernel for kernel in family if kernel.feature is None]
         errors = held_out_errors(family, rows, codes, rng)
         self.cv_errors_ = dict(zip(family, errors.tolist(), strict=True))
         return family[int(errors.round(9).argmin())]  # ties must not be broken by rounding errors
@@ -136,15 +141,17 @@ def held_out_errors(
 
     One half of each class gives the means, and sets with uniformly random ratios are drawn from
     the other. Drawing them from the same half would reward the narrowest kernel for recognising
-    its own rows. With many classes, a kernel that is far behind after a split runs no more.
+    its own rows. With many classes, a kernel that is far behind after a split runs no more; and
+    fewer sets will do, since each set's error is a mean over all the classes.
     """
     n_classes = codes.max() + 1
+    n_sets = min(_SETS, _SETS * _CROWD // n_classes)
     halves = [split_by_class(codes, rng) for _ in range(2)]
     splits = halves + [(second, first) for first, second in halves]
     errors, running = np.full((len(kernels), len(splits)), np.nan), np.arange(len(kernels))
     progress = tqdm(splits, "Choosing a kernel", delay=2, leave=False, disable=None)
     for s, (kept, held) in enumerate(progress):
-        ratios = rng.dirichlet(np.ones(n_classes), size=30)
+        ratios = rng.dirichlet(np.ones(n_classes), size=n_sets)
         sets, truth = resampled_sets(codes[held], ratios, max(100, len(held)), rng)
         for start in range(0, len(running), 256):  # text has thousands of kernels
             batch = running[start : start + 256]

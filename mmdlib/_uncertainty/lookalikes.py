@@ -7,6 +7,8 @@ from scipy.linalg import helmert
 
 from mmdlib._arrays import Array, Codes, averaging_matrix
 
+_NAMED = 10
+
 
 def warn_if_inseparable(gram: Array, held_out: Array, codes: Codes, names: list[str]) -> None:
     """Name the classes in any contrast Σ u_y Φ_y, with Σ u_y = 0, that is lost in the noise.
@@ -29,6 +31,8 @@ def warn_if_inseparable(gram: Array, held_out: Array, codes: Codes, names: list[
     if lost.any():
         part = (contrasts[:, lost] ** 2).sum(axis=1)
         named = np.array(names)[part >= min(0.1 * part.max(), np.sort(part)[-2])].tolist()
+        if len(named) > _NAMED + 1:
+            named[_NAMED:] = [f"and {len(named) - _NAMED} more"]
         warnings.warn(
             f"The classes {', '.join(named)} cannot be told apart with these labelled "
             "rows and this kernel, so their separate shares are unreliable. Label more rows, add "

@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 from mmdlib import MMDQuantifier
 from mmdlib.kernels import Gaussian, Laplacian, Linear, WeightedSum, median_width
+from mmdlib.simplex import solve
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -175,3 +176,16 @@ def test_the_solver_for_many_classes_chooses_the_same_kernel(monkeypatch):
     monkeypatch.setattr("mmdlib._sums.mixtures.MANY_CLASSES", 0)
     found = MMDQuantifier(random_state=0).fit(X, y).cv_errors_
     np.testing.assert_allclose(list(found.values()), list(expected.values()), atol=1e-4)
+
+
+@pytest.mark.parametrize("classes", [40, 120])
+def test_many_classes_get_the_shares_that_the_plain_solver_finds(classes):
+    rng = np.random.default_rng(classes)
+    centres, y = 3 * rng.normal(size=(classes, 5)), np.repeat(np.arange(classes), 6)
+    X, U = centres[y] + rng.normal(size=(2, len(y), 5))
+    X = np.where(y[:, None] < 20, X - centres[y], X)  # these classes are all alike
+    with pytest.warns(UserWarning, match=r"The classes (\d+, ){10}and \d+ more cannot be told"):
+        model = MMDQuantifier(standardize=False, random_state=0).fit(X, y)
+    cross = model.kernel_(X, U[:200]).reshape(classes, -1).mean(axis=1)
+    np.testing.assert_allclose(model.predict(U[:200]), solve(model.gram_, cross), atol=1e-7)
+    assert len(model.cv_errors_) == (13 if classes > 100 else 13 + 5)
