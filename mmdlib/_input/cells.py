@@ -45,6 +45,7 @@ def _number(point: str, thousands: str) -> str:
 
 _NUMBER = {".": _number(".", ","), ",": _number(",", r"\.")}
 _EITHER_MARK = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+_SURELY_A_POINT = r"\.\d?\d?$|\.\d{4}|^-?0\."
 
 _TIME = r"(?:(?:T|,? +)\d{1,2}:\d\d.{0,25})?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -147,6 +148,11 @@ def plain_numbers(column: pd.Series) -> np.ndarray | None:
 
 def _written_numbers(column: pd.Series, source: Source, chunk: pd.DataFrame) -> np.ndarray:
     values = plain_numbers(column)
+    if values is not None and column.name not in source.spelling.settled:  # two quick ways out
+        if not column.str.contains(".", regex=False).any():
+            return values
+        if column.str.contains(_SURELY_A_POINT).any():
+            source.spelling.settled[column.name] = "."
     if values is not None and _decimal_mark(column, source, chunk) == ".":
         return values
     cells = measurements(column, source)
