@@ -75,6 +75,21 @@ def test_a_wide_table_shows_every_column_on_a_phone(browser):
     assert max(cells.evaluate_all("all => all.map(td => td.getBoundingClientRect().right)")) <= 390
 
 
+@pytest.mark.parametrize("name", ["book/varying-ratio.html", LISTING])
+def test_no_line_of_code_is_cut_off_on_a_desktop(reader, name):
+    reader.open(name)
+    boxes = reader.page.locator("article pre:visible")
+    assert max(boxes.evaluate_all("all => all.map(pre => pre.scrollWidth - pre.clientWidth)")) <= 1
+
+
+def test_no_display_scrolls_unmarked_on_a_phone(browser):
+    reader = Reader(browser, SITE, viewport=PHONE)
+    reader.open("book/api.html")
+    inner = reader.page.locator("div.math mjx-container")
+    moved = inner.evaluate_all("all => all.map(box => (box.scrollBy(9, 0), box.scrollLeft))")
+    assert moved and not any(moved)  # only the box around it may scroll, which fit.js marks
+
+
 @pytest.mark.parametrize("name", STATEMENTS)
 def test_the_paper_map_lands_on_the_statement(reader, name):
     reader.open("book/paper-map.html")
