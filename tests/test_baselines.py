@@ -176,6 +176,12 @@ def test_bad_settings_are_named(model, message):
         model.fit(*blobs([5, 5]))
 
 
+def test_smo_mkl_refuses_too_many_pairs_of_classes():
+    X = np.random.default_rng(0).normal(size=(3000, 2))
+    with pytest.raises(ValueError, match="499,500 pairs with 3,000 rows are too many"):
+        SMOMKL().fit(X, np.arange(3000) % 1000)
+
+
 def test_pe_dr_cannot_cross_validate_on_one_row():
     X, codes = blobs([5, 5])
     with pytest.raises(ValueError, match="two unlabelled rows"):

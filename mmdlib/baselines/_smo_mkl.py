@@ -9,12 +9,14 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from sklearn.metrics.pairwise import euclidean_distances
 
-from mmdlib._arrays import dense
+from mmdlib._arrays import dense, tiles
 from mmdlib._checks import Seed
 from mmdlib._estimators.base import Quantifier
 from mmdlib.baselines._mkl_svm import KernelStack, train
 from mmdlib.baselines._tuning import candidates, gaussian, held_out
 from mmdlib.kernels import gaussian_family
+
+_MAX_CELLS = 2 * 10**9  # of the table of scores, which takes 16 GB then and is held three times
 
 
 class SMOMKL(Quantifier):
@@ -31,6 +33,7 @@ class SMOMKL(Quantifier):
     The pairs vote, and the estimate is the share of rows that each class wins. It is biased
     whenever the classifier errs and the ratios shift: see :doc:`/book/protocol`.
     Memory grows as the square of the number of labelled rows, so give it a few thousand at most.
+    It also grows as the rows times the pairs of classes, and hundreds of classes are refused.
 
     Parameters
     ----------
@@ -88,9 +91,14 @@ class SMOMKL(Quantifier):
         prices = candidates("C", self.C)
         if not (isinstance(self.p, Real) and 1 < self.p <= 2):
             raise ValueError(f"p must lie in (1, 2], not {self.p!r}.")
+        self._pairs = np.array(list(combinations(range(codes.max() + 1), 2)))
+        if len(prices) * len(codes) * len(self._pairs) > _MAX_CELLS:
+            raise ValueError(
+                f"SMOMKL trains an SVM for each pair of classes, and {len(self._pairs):,} pairs "
+                f"with {len(codes):,} rows are too many. Merge classes, or use AutoQuantifier."
+            )
         self._family = _Family(rows, self.kernels)
         stack = self._family.stack(rows)
-        self._pairs = np.array(list(combinations(range(codes.max() + 1), 2)))
         folds = held_out(codes, 3, rng) if len(prices) > 1 else []
 
         # Each pair is fitted at every C while its kernel matrices are at hand.
@@ -120,7 +128,7 @@ class SMOMKL(Quantifier):
 
     def _scores(self, rows: Any) -> np.ndarray:
         """The decision value of every pair of classes, of shape (rows, pairs)."""
-        blocks = [rows[start : start + 512] for start in range(0, rows.shape[0], 512)]
+        blocks = [rows[tile] for tile in tiles(rows, 512)]
         return np.vstack([self._family.evaluate(block) for block in blocks]) + self._offsets
 
     def _summarise(self, rows: Any) -> np.ndarray:

@@ -19,7 +19,12 @@ from mmdbook.bench._generated import measurements
 from mmdbook.bench._measure import in_fresh_process
 
 SEED, REPEATS = 0, 3
-FITS = [("MMDQuantifier", 100, 20), ("MKLQuantifier", 50, 20), ("AutoQuantifier", 1000, 5)]
+FITS = [
+    ("MMDQuantifier", 100, 20),
+    ("MKLQuantifier", 50, 20),
+    ("MMDQuantifier", 1000, 5),
+    ("AutoQuantifier", 1000, 5),
+]
 
 
 def run() -> pd.DataFrame:
