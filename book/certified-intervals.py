@@ -28,11 +28,12 @@ from scipy.stats import norm
 from mmdbook import results
 from mmdbook.certified import DESIGN
 from mmdbook.comparison.data import title
-from mmdbook.notebook import PALETTE, glue, prose, setup, table
+from mmdbook.notebook import PALETTE, check_counts, glue, prose, setup, table
 from mmdbook.populations import seldom
 from mmdlib import AutoQuantifier
 
 setup()
+check_counts(n=n, n_u=n_u)
 rng = np.random.default_rng(seed)
 trials = {"quick": 1000, "full": 5000}[profile]
 if not (n >= 12 and n_u >= 1 and 0 <= share <= 1 and 0 < level < 1):

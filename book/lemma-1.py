@@ -20,11 +20,12 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from mmdbook.notebook import PALETTE, glue, prose, setup, table
+from mmdbook.notebook import PALETTE, check_counts, glue, prose, setup, table
 from mmdbook.populations import gaussian_classes, gaussian_gram, has_mean, seldom
 from mmdlib import bounds
 
 setup()
+check_counts(n=n, n_u=n_u)
 rng = np.random.default_rng(seed)
 trials = {"quick": 2000, "full": 10000}[profile]
 if not 0 < delta < 1:

@@ -20,11 +20,12 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binom, norm
 
-from mmdbook.notebook import PALETTE, glue, prose, setup, table
+from mmdbook.notebook import PALETTE, check_counts, glue, prose, setup, table
 from mmdbook.populations import Population, four_cases, gaussian_classes, has_mean, seldom
 from mmdlib import bounds
 
 setup()
+check_counts(n=n)
 rng = np.random.default_rng(seed)
 trials = {"quick": 2000, "full": 10000}[profile]
 if not 0 < delta < 1:

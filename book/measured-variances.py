@@ -23,11 +23,12 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from mmdbook.notebook import PALETTE, glue, prose, setup, table
+from mmdbook.notebook import PALETTE, check_counts, glue, prose, setup, table
 from mmdbook.populations import four_cases, gaussian_classes, has_mean, seldom
 from mmdlib import bounds
 
 setup()
+check_counts(n=n, n_u=n_u)
 rng = np.random.default_rng(seed)
 trials = {"quick": 1000, "full": 4000}[profile]
 if n < 2 or not 0 < delta < 1:

@@ -19,12 +19,13 @@ import numpy as np
 import pandas as pd
 from scipy.stats import zscore
 
-from mmdbook.notebook import glue, prose, setup, table
+from mmdbook.notebook import check_counts, glue, prose, setup, table
 from mmdbook.populations import data_set_classes, four_cases, gaussian_classes, seldom
 from mmdlib import MMDQuantifier, bounds, datasets
 from mmdlib.kernels import Gaussian, median_width
 
 setup()
+check_counts(n=n)
 rng = np.random.default_rng(seed)
 trials = {"quick": 500, "full": 2000}[profile]
 if n < 10 or not 0 < delta < 1:

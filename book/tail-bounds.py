@@ -19,9 +19,10 @@ import matplotlib.pyplot as plt
 import numpy as np
 from scipy.stats import binom
 
-from mmdbook.notebook import PALETTE, glue, prose, setup
+from mmdbook.notebook import PALETTE, check_counts, glue, prose, setup
 
 setup()
+check_counts(n=n)
 if not (n >= 1 and 0 < p < 1 and 0 < delta < 1):
     raise ValueError("Choose n from 1 up, and p and delta strictly between 0 and 1.")
 

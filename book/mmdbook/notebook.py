@@ -54,7 +54,7 @@ _STYLE: dict[Any, Any] = {
     "ytick.labelsize": 9,
 }
 
-OUTDATED = "At these settings, this statement of the text does not hold:"
+OUTDATED = "This run does not confirm a statement of the text:"
 
 
 def setup() -> None:
@@ -66,6 +66,13 @@ def setup() -> None:
         set_matplotlib_formats("retina")
     plt.rcParams.update(_STYLE)
     np.set_printoptions(precision=4, suppress=True, legacy="1.25")
+
+
+def check_counts(**settings: Any) -> None:
+    """Refuse a setting that is not one whole number, such as ``1e5`` or a list."""
+    for name, value in settings.items():
+        if not isinstance(value, int | np.integer) or value < 1:
+            raise ValueError(f"Give {name} as one whole number, such as 100, and not {value!r}.")
 
 
 def _look(method: str) -> tuple[str, str]:
@@ -102,7 +109,7 @@ def glue(name: str, value: Any, spec: str = "") -> None:
     if np.ndim(value) != 0:
         raise ValueError(f"Glue {name!r} as one number or string, not a {type(value).__name__}.")
     if isinstance(value, float | np.floating) and np.isnan(value):
-        prose(False, f"{name!r} is a number.")
+        prose(False, f"It quotes {name!r}, which was not measured.")
     hidden = "application/papermill.record/"
     display(
         # Quoted, because MyST evaluates the text: bare, 2,000 would become the pair (2, 0).

@@ -95,3 +95,9 @@ def test_a_table_formats_each_column_and_shortens_nothing():
     soup = BeautifulSoup(notebook.table(frame, {"rows": ",d"}).data, "html.parser")
     cells = [[cell.text for cell in row.find_all(["th", "td"])] for row in soup.find_all("tr")]
     assert cells == [["set", "rows", "error"], [name, "12,000", "0.123"], ["c", "5", "–"]]
+
+
+@pytest.mark.parametrize("value", [1e5, [50, 100], 0, "50"])
+def test_a_count_that_is_not_one_whole_number_is_named(value):
+    with pytest.raises(ValueError, match="Give n_u as one whole number"):
+        notebook.check_counts(n=np.int64(50), n_u=value)
