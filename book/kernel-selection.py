@@ -8,7 +8,7 @@
 
 # %% tags=["parameters"]
 datasets = ["australian", "diabetes", "german", "ionosphere", "saheart"]
-methods = [
+methods = [  # the first figure shows the first three, and the second needs "MMD (median)"
     "MMD-MKL",
     "MKL-EMPIRICAL",
     "MKL-BOUND",
@@ -32,7 +32,7 @@ from sklearn.base import clone
 from mmdbook.notebook import colour, glue, prose, setup, table
 from mmdbook.paper.curves import Errors, published_bar, ratio, title
 from mmdbook.paper.experiments import Experiment
-from mmdbook.paper.figures import forest
+from mmdbook.paper.figures import fit_height, forest
 from mmdbook.paper.protocol import RATIOS, UCI, features, generator, load, sample, split, whole_rows
 from mmdlib import MKLQuantifier, MMDQuantifier
 
@@ -103,6 +103,7 @@ for offset, method in [(-0.27, "MMD-MKL"), (0, "MKL-EMPIRICAL"), (0.27, "MKL-BOU
 diamonds.set_label("published")
 ax.set_xticks(range(len(tables)), map(title, tables))
 ax.set(xlabel="data set", ylabel="mean error")
+fit_height(ax)
 ax.grid(axis="x", visible=False)
 fig.legend(loc="outside upper center", ncols=4)
 plt.show()
@@ -119,11 +120,11 @@ prose(over_bound.value > ratio(published_bar, UCI, "MMD-MKL", "MKL-BOUND"), "Our
 prose(abs(over_empirical.value - 1) < 0.02, "It is level with the practice sets alone.")
 
 # %% [markdown]
-# The joint model has {glue:text}`selection-empirical` times the error of MKL-EMPIRICAL, where the paper has {glue:text}`selection-empirical-paper`.
-# That is no surprise. The slack of {doc}`the program <learning-the-program>` already rewards separation, so the eigenvalue term has little left to do.
+# The joint program has {glue:text}`selection-empirical` times the error of MKL-EMPIRICAL, where the paper has {glue:text}`selection-empirical-paper`.
+# The tie is no surprise. The slack of {doc}`the program <learning-the-program>` already rewards separation, so the eigenvalue term has little left to do.
 #
 # Against MKL-BOUND the ratio is {glue:text}`selection-bound`, where the paper has {glue:text}`selection-bound-paper`. The order is the same and the gap smaller, but the two studies may not be running the same method.
-# {ref}`As printed <program-unbounded>`, MKL-BOUND has no useful solution, and we do not know what the paper's solver returned. Ours minimises the bound exactly. The figure's sixth set, Botswana, has many classes, so it joins {ref}`the table of those <size-selection>` once it has been fetched and run.
+# {ref}`As printed <program-unbounded>`, MKL-BOUND has no useful solution, and we do not know what the paper's solver returned. Ours minimises the bound exactly. The paper's figure has a sixth set, Botswana. It has many classes, so it joins {ref}`the table of those <size-selection>` once it has been fetched and run.
 #
 # What does minimising the bound choose? We fit it now, on ten draws of each of three sets.
 
@@ -150,7 +151,7 @@ prose((chosen["on the feature"] != "all features").all(), "That kernel sees a si
 #
 # The next figure sets every way of choosing the kernel against the simplest: one Gaussian, as wide as the median distance between rows.
 
-# %% mystnb={"figure": {"name": "selection-median", "caption": "Error relative to the median width, as a geometric mean over the five UCI sets, with paired 95% intervals. Nothing beats the median width. MMD-MKL and MKL-EMPIRICAL are level with it, and the rest are worse."}, "image": {"alt": "Six points with intervals. The first two reach across 1. The other four lie above it, Zhang's width farthest."}}
+# %% mystnb={"figure": {"name": "selection-median", "caption": "Error relative to the median width, as a geometric mean over the five UCI sets, with paired 95% intervals. On average, nothing beats the median width. MMD-MKL and MKL-EMPIRICAL are level with it, and the rest are worse."}, "image": {"alt": "Six points with intervals. The first two reach across 1. The other four lie above it, Zhang's width farthest."}}
 rivals = [method for method in methods if method != "MMD (median)"]
 against_median = {method: errors.ratio(method, "MMD (median)", tables) for method in rivals}
 _, ax = plt.subplots(figsize=(6.4, 2.8))
@@ -202,10 +203,15 @@ rest = [name for name in tables if name != "ionosphere"]
 on_rest = errors.ratio("MMD-MKL", "MMD", rest)
 glue("selection-gain-rest", on_rest)
 on_all = errors.ratio("MMD-MKL", "MMD", tables)
+over_median = {name: found["over MMD (median)"] for name, found in by_table.items()}
+wins = [name for name, found in over_median.items() if found.high < 1]
+losses = [name for name, found in over_median.items() if found.low > 1]
+prose((wins, losses) == (["Ionosphere"], ["German", "SAHeart"]), "One table is won, and two lost.")
 prose(on_rest.gain.value < on_all.gain.value / 2, "Most of the gain comes from Ionosphere.")
 
 # %% [markdown]
 # Most of the gain over one validated kernel comes from Ionosphere. On the other four tables the ratio is {glue:text}`selection-gain-rest`.
+# The draw with the median width is an average too: MMD-MKL wins on Ionosphere, and loses on German and SAHeart.
 #
 # As a check on the store, we run the trial now for one seed.
 

@@ -13,7 +13,7 @@ methods = ["MMD-MKL", "MMD", "PE-DR", "SMO-MKL"]
 controls = ["unbalanced", "halved", "overlapping", "with replacement"]
 n_y = 200  # labelled rows wanted of each class
 n_u = 100  # rows in each unlabelled set
-seeds = 10  # how many draws; two or three give a quick look
+seeds = 10  # how many draws; three give a quick look
 profile = "quick"
 rerun = None  # `make reproduce` sets this; without it, nothing is written to the store
 
@@ -24,7 +24,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from mmdbook import results
-from mmdbook.notebook import PALETTE, glue, prose, setup, table
+from mmdbook.notebook import PALETTE, check_counts, glue, prose, setup, table
 from mmdbook.paper.curves import Errors, listed, title
 from mmdbook.paper.experiments import Experiment
 from mmdbook.paper.figures import MAIN, forest
@@ -47,6 +47,7 @@ from mmdlib import MKLQuantifier, MMDQuantifier
 from mmdlib.baselines import PEDR, SMOMKL
 
 setup()
+check_counts(n_y=n_y)
 
 # %% [markdown]
 # (protocol-table-1)=
@@ -72,22 +73,25 @@ for name in filter(shapes.get, DATASETS):
             "unlabelled": largest.n_u,
         }
     )
-table(pd.DataFrame(described), {"rows": ",d", "unlabelled": ",d"})
+table(pd.DataFrame(described), {"features": ",d", "rows": ",d", "unlabelled": ",d"})
 
 # %% tags=["remove-cell"]
 lacking = ["YouTube", *(title(name) for name in ("acoustic", "botswana") if name not in shapes)]
 glue("protocol-lacking", f"Of the paper's nine sets, we lack {listed(lacking)}.")
+glue("protocol-rarest", min(shapes["shuttle"]["class_sizes"]))
+too_small = [name for name in UCI if min(shapes[name]["class_sizes"]) < 200]
+prose(too_small == ["ionosphere", "saheart"], "Two tables have a class of fewer than 200 rows.")
 for name in TEXTS:
     dropped = shapes[name]["repeats_dropped"]
     glue(f"protocol-repeats-{name}", dropped / (dropped + sum(shapes[name]["class_sizes"])), ".0%")
 
 # %% [markdown]
-# The paper's sizes cannot all be met without reusing rows. Ionosphere and SAHeart each have a class of fewer than 200 rows, and Shuttle has one of six. The paper does not say how it drew them.
+# The paper's sizes cannot all be met without reusing rows. Ionosphere and SAHeart each have a class of fewer than 200 rows, and Shuttle has one of {glue:text}`protocol-rarest`. The paper does not say how it drew them.
 #
 # ## The protocol
 #
 # - **Balanced labels.** As in the paper, both classes give the same number of labelled rows. That is the number wanted, or half of the smaller class if that is less. With many classes, only the classes that run short give fewer.
-# - **Disjoint rows.** Unlabelled sets are drawn with replacement from the other rows. Scales, vocabularies, widths and penalties come from the labelled rows alone.
+# - **Disjoint rows.** Unlabelled sets are drawn with replacement from the other rows. Scales and vocabularies come from the labelled rows alone, and no method is tuned on the answers.
 # - **No text twice.** Spam repeats itself, so a test text could be a labelled one word for word. We keep only the first copy of each text, which drops {glue:text}`protocol-repeats-youtube_spam` of YouTube Spam and {glue:text}`protocol-repeats-sms_spam` of SMS Spam. Near copies remain, as does one repeated row of Ionosphere.
 # - **Same draws.** Every method sees the same rows, so differences can be paired.
 # - **The error** is the mean absolute error over the classes, as in the paper.
@@ -191,8 +195,8 @@ effect = {
     control: {method: errors.change(method, control, errors.datasets) for method in methods}
     for control in controls
 }
-height = 0.5 + len(controls) * (0.5 + 0.2 * len(methods))
-_, axes = plt.subplots(len(controls) or 1, figsize=(6.4, height), sharex=True, squeeze=False)
+height = 0.5 + max(len(controls), 1) * (0.5 + 0.2 * len(methods))
+_, axes = plt.subplots(max(len(controls), 1), figsize=(6.4, height), sharex=True, squeeze=False)
 for ax, control in zip(axes.flat, controls, strict=False):
     forest(ax, effect[control], "")
     ax.set_title(control)
@@ -224,7 +228,7 @@ prose(all(change["overlapping", method].high < 1 for method in MAIN), "Overlap f
 
 # %%
 twins = {name: f"{name} (paper grid)" for name in methods if f"{name} (paper grid)" in estimators}
-on_paper_grid = experiment.run(datasets, list(twins.values()), n_y, n_u, seeds)
+on_paper_grid = experiment.run(datasets, list(twins.values()), n_y, n_u, seeds, required=False)
 both = Errors(pd.concat([rows, on_paper_grid]))
 grids = {name: both.ratio(twin, name, both.datasets) for name, twin in twins.items()}
 prose(all(1 < found.value < 1.15 for found in grids.values()), "The grid matters little.")
@@ -238,7 +242,7 @@ table(pd.DataFrame(shown, columns=["method", "error with the paper's grid / with
 #
 # A comparison means little if our baselines are straw men. So we set the stored errors of the next two chapters against the published ones.
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "protocol-strength", "caption": "Our mean error over the published one. The intervals allow for our seeds, and not for the paper's. On the UCI sets, as a geometric mean, our methods are better than the paper's. On Shuttle, three of them are worse."}, "image": {"alt": "Panels of four points with intervals. For the UCI sets they lie below 1. For Shuttle three lie well above 1."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "protocol-strength", "caption": "Our mean error over the published one. The intervals allow for our seeds, and not for the paper's. On the UCI sets, as a geometric mean, our methods are better than the paper's. On Shuttle, three of them are worse, though two of those intervals reach 1."}, "image": {"alt": "Panels of four points with intervals. For the UCI sets they lie below 1. For Shuttle three lie well above 1."}}
 stored = Errors()
 originals = [name for name in stored.among(MANY_CLASSES) if "stand-in" not in title(name)]
 groups = {"five UCI sets": UCI} | {title(name): [name] for name in originals}
@@ -255,10 +259,12 @@ plt.show()
 
 # %% tags=["remove-cell"]
 prose(all(found.high < 1 for found in strength["five UCI sets"].values()), "Ours are better.")
-prose(sum(found.value > 1.2 for found in strength["Shuttle"].values()) == 3, "Three are worse.")
+worse = [found for found in strength["Shuttle"].values() if found.value > 1.2]
+prose(len(worse) == 3, "Three are worse on Shuttle.")
+prose(sum(found.low < 1 for found in worse) == 2, "Two of those intervals reach 1.")
 
 # %% [markdown]
-# On the UCI sets they are, on average, even though we label fewer rows. On Shuttle the three direct methods are not. For the two MMD methods {ref}`our standardising is the cause <size-scaling>`, and PE-DR is {ref}`thrown by stray rows <size-strays>`.
+# On the UCI sets our methods are stronger on average, even though we label fewer rows. On Shuttle the three direct methods are weaker. For the two MMD methods {ref}`our standardising is the cause <size-scaling>`, and PE-DR is {ref}`thrown by stray rows <size-strays>`.
 #
 # (protocol-times)=
 # ## Running times
@@ -277,6 +283,7 @@ table(seconds[list(MAIN)].rename(index=title).rename_axis("data set"), ".1f")
 glue("protocol-fits", len(fits), ",d")
 glue("protocol-failed", int(fits.failure.notna().sum()))
 glue("protocol-warned", int(fits.warning.notna().sum()))
+prose(fits.warning.dropna().str.contains("told apart").all(), "All warnings are of one kind.")
 
 # %% [markdown]
 # The paper reports 20 minutes to train MMD-MKL on YouTube and 6 on Botswana, with 5 and 0.3 minutes to deploy it; PE-DR took 12 and 5. That was in Matlab, on a machine of 2014, so the figures cannot be compared directly.
@@ -284,7 +291,7 @@ glue("protocol-warned", int(fits.warning.notna().sum()))
 #
 # ## Checking the store
 #
-# Of the {glue:text}`protocol-fits` stored fits, {glue:text}`protocol-failed` failed. A failed fit would spoil its mean, and not drop out of it. Another {glue:text}`protocol-warned` gave a warning, and are counted like the rest.
+# Of the {glue:text}`protocol-fits` stored fits, {glue:text}`protocol-failed` failed. A failed fit would spoil its mean, and not drop out of it. The {glue:text}`protocol-warned` fits that warned of classes which they could not tell apart are counted like the rest.
 # Each stored fit carries a hash of the trial and the estimator that made it, and is loaded only for the same code. As a further check, we run the trial now for one seed.
 
 # %%
@@ -306,7 +313,7 @@ table(check, ".4f")
 # :::
 #
 # :::{dropdown} Solution in words
-# A class of $N$ rows gives $n_y$ labels with replacement. A given row is missed by all of them with probability $(1 - 1/N)^{n_y}$. With $N = 160$ and $n_y = 200$ that is 0.29, so about 71% are copies.
+# A class of $N$ rows gives $n_y$ labels with replacement. A given row is missed by all of them with probability $(1 - 1/N)^{n_y}$. With {glue:text}`protocol-smaller` rows and {glue:text}`protocol-n_y` labels, that leaves {glue:text}`protocol-copies` as copies.
 # :::
 
 # %% tags=["solution"]
@@ -315,7 +322,13 @@ for repeat in range(100):
     reused = split(heart, n_y, generator(heart, repeat), "with replacement")
     smaller = min(reused.pools, key=len)
     copies.append(np.isin(smaller, reused.labelled).mean())
-print(f"measured {np.mean(copies):.3f}, formula {1 - (1 - 1 / len(smaller)) ** n_y:.3f}")
+formula = 1 - (1 - 1 / len(smaller)) ** n_y
+print(f"measured {np.mean(copies):.3f}, formula {formula:.3f}")
+
+# %% tags=["remove-cell"]
+glue("protocol-smaller", len(smaller))
+glue("protocol-n_y", n_y)
+glue("protocol-copies", formula, ".0%")
 
 # %% [markdown]
 # :::{admonition} Exercise 2

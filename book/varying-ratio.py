@@ -32,7 +32,7 @@ from mmdbook.notebook import glue, prose, setup, table
 from mmdbook.paper.claims import bowl, flatness, steadiness
 from mmdbook.paper.curves import Errors, published, title
 from mmdbook.paper.experiments import Experiment
-from mmdbook.paper.figures import MAIN, style
+from mmdbook.paper.figures import MAIN, fit_height, style
 from mmdbook.paper.protocol import RATIOS, Data, features, generator, sample, split, whole_rows
 from mmdlib import MKLQuantifier, MMDQuantifier
 from mmdlib.baselines import EM, PEDR, SMOMKL
@@ -106,7 +106,7 @@ def plot_curves(ax, errors, dataset, methods):
 #
 # Our curves are on the left, and the paper's on the right. We read the published values off its figures. The paper does not say which class it calls 0, so a panel may be the mirror image of ours.
 
-# %% mystnb={"figure": {"name": "ratio-uci", "caption": "Counting (SMO-MKL) is accurate near one share and poor far from it. The direct methods are much flatter, in our runs and in the paper's. Bands are 95% intervals for the mean over the seeds."}, "image": {"alt": "Ten panels in five rows. In most, the SMO-MKL curve is a deep bowl, while the other curves are low and nearly level."}}
+# %% mystnb={"figure": {"name": "ratio-uci", "caption": "Counting (SMO-MKL) is accurate near one share and poor far from it. Except on Ionosphere, the direct methods are much flatter, in our runs and in the paper's. Bands are 95% intervals for the mean over the seeds."}, "image": {"alt": "Ten panels in five rows. In most, the SMO-MKL curve is a deep bowl, while the other curves are low and nearly level."}}
 errors = Errors(rows)
 tables = errors.datasets
 paper_shares = [0.01, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99]
@@ -117,8 +117,9 @@ for name, (ours, theirs) in zip(tables, axes, strict=True):
     for method in methods:
         if np.isfinite(curve := published(name, method)).any():
             theirs.plot(paper_shares, curve, "--", **style(method))
-    ours.set(title=f"{title(name)}: ours", ylabel="error", ylim=(0, None))
+    ours.set(title=f"{title(name)}: ours", ylabel="error")
     theirs.set_title(f"{title(name)}: published")
+    fit_height(ours, theirs)
 fig.supxlabel("share of class 0", fontsize=10)
 fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
 plt.show()
@@ -138,8 +139,8 @@ glue("ratio-mkl", learnt)
 glue("ratio-em", em)
 prose(bowl_depth.low > 1 and flat.high < 1, "Counting makes a bowl, and the others are flatter.")
 prose(over_count.high < 1 and over_pedr.high < 1, "MMD beats counting and PE-DR.")
-for rival in ("MMD", "PE-DR"):
-    prose(errors.ratio("SMO-MKL", rival, ["ionosphere"]).value < 1, "Counting wins on Ionosphere.")
+count, by_pedr, matched = (errors.mean("ionosphere", m).value for m in ("SMO-MKL", "PE-DR", "MMD"))
+prose(count < by_pedr < matched, "The order is reversed on Ionosphere.")
 prose(em.high < 1, "EM beats MMD-MKL.")
 prose(errors.ratio("MMD-MKL", "PE-DR", tables).high < 1, "MMD-MKL beats PE-DR.")
 
@@ -158,7 +159,7 @@ means = rows.groupby(["dataset", "method"]).error.mean(skipna=False).unstack().l
 table(means.rename(index=title).rename_axis("mean error"))
 
 # %% [markdown]
-# Over the five tables, MMD has {glue:text}`ratio-count` times the error of counting, and {glue:text}`ratio-pedr` times that of PE-DR. The paper found the same order. Ionosphere is the exception: its classifier is so accurate that counting beats both.
+# Over the five tables, MMD has {glue:text}`ratio-count` times the error of counting, and {glue:text}`ratio-pedr` times that of PE-DR. The paper found the same order. On Ionosphere it is reversed: the classifier there is so accurate that counting beats both, and PE-DR beats MMD.
 # MMD-MKL has {glue:text}`ratio-mkl` times the error of MMD. {doc}`kernel-selection` looks into that.
 #
 # The surprise is EM, with {glue:text}`ratio-em` times the error of MMD-MKL. The paper reports that EM was no better than counting.
@@ -190,14 +191,15 @@ prose(relative.idxmin() == "SMO-MKL", "Counting is the steadiest for its size.")
 #
 # The paper's sixth panel is YouTube comments. We do not have those, so these two stand-ins neither confirm nor refute it.
 
-# %% mystnb={"figure": {"name": "ratio-texts", "caption": "On both stand-ins, the two MMD methods are close to each other and ahead of PE-DR on average. Bands are 95% intervals."}, "image": {"alt": "Two panels. SMO-MKL is highest at the left of each. The MMD and MMD-MKL curves lie together, mostly below PE-DR."}}
+# %% mystnb={"figure": {"name": "ratio-texts", "caption": "On both stand-ins, the two MMD methods are close to each other and ahead of PE-DR on average. Bands are 95% intervals, and the widest run off the top."}, "image": {"alt": "Two panels. SMO-MKL is highest at the left of each. The MMD and MMD-MKL curves lie together, mostly below PE-DR."}}
 text_rows = experiment.run(texts, methods, text_n_y, text_n_u, text_seeds, required=False)
 on_texts = Errors(text_rows)
 if on_texts.datasets:
     fig, axes = plt.subplots(1, len(on_texts.datasets), figsize=(6.4, 3.1), squeeze=False)
     for name, ax in zip(on_texts.datasets, axes.flat, strict=True):
         plot_curves(ax, on_texts, name, methods)
-        ax.set(title=title(name).replace(" (", "\n("), xlabel="share of class 0", ylim=(0, None))
+        ax.set(title=title(name).replace(" (", "\n("), xlabel="share of class 0")
+        fit_height(ax)
     axes[0, 0].set_ylabel("error")
     fig.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=5)
     plt.show()
@@ -236,7 +238,8 @@ my_rows = my_experiment.run([cancer], my_methods, n_y, n_u, seeds=10)
 
 _, ax = plt.subplots(figsize=(6.4, 2.6))
 plot_curves(ax, Errors(my_rows), cancer.name, my_methods)
-ax.set(xlabel="share of class 0", ylabel="error", ylim=(0, 3 * my_rows.error.quantile(0.9)))
+ax.set(xlabel="share of class 0", ylabel="error")
+fit_height(ax)
 ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
 plt.show()
 

@@ -13,7 +13,7 @@ methods = ["MMD-MKL", "MMD", "PE-DR", "SMO-MKL", "EM"]
 selection = ["MKL-EMPIRICAL", "MKL-BOUND", "MMD (median)", "MMD (Zhang)"]  # for the last table
 n_y = [10, 30, 50, 70, 90]  # labelled rows wanted of each class
 n_u = 10_000  # rows in the unlabelled set
-seeds = 10  # how many draws; with other settings, two or three give a quick look
+seeds = 10  # how many draws; with other settings, three give a quick look
 profile = "quick"
 rerun = None  # `make reproduce` sets this; without it, nothing is written to the store
 
@@ -25,12 +25,22 @@ from IPython.display import display
 from sklearn.base import clone
 from sklearn.metrics import pairwise_distances_argmin_min
 
+from mmdbook import results
 from mmdbook.notebook import glue, prose, setup, table
 from mmdbook.paper.claims import CLAIMS, UNTESTABLE, fall, judge, steps
 from mmdbook.paper.curves import Errors, listed, published, title
 from mmdbook.paper.experiments import Experiment
-from mmdbook.paper.figures import MAIN, style
-from mmdbook.paper.protocol import SIZES, features, generator, load, sample, split, whole_rows
+from mmdbook.paper.figures import MAIN, fit_height, style
+from mmdbook.paper.protocol import (
+    SIZES,
+    features,
+    generator,
+    labels_per_class,
+    load,
+    sample,
+    split,
+    whole_rows,
+)
 from mmdlib import MKLQuantifier, MMDQuantifier
 from mmdlib.baselines import EM, PEDR, SMOMKL
 from mmdlib.datasets import available
@@ -98,14 +108,14 @@ def plot_curves(ax, errors, dataset):
         look = style(method)
         ax.plot(sizes, band.value, label=method, **look)
         ax.fill_between(sizes, band.low, band.high, color=look["color"], alpha=0.15, linewidth=0)
-    ax.set(xticks=sizes, xlabel="labelled rows per class", ylim=(0, None))
+    ax.set(xticks=sizes, xlabel="labelled rows per class")
 
 
 # %% [markdown]
 # ## The paper's sets
 #
 # The paper uses Shuttle, Acoustic and Botswana. {glue:text}`size-lacking`
-# Three of Shuttle's seven classes are so rare that they give only 3, 5 and 18 labels at most, and a fourth stops at 66.
+# Four of Shuttle's seven classes are so rare that they run out of labels, at {glue:text}`size-short`.
 
 # %% mystnb={"figure": {"name": "size-shuttle", "caption": "On Shuttle every method improves with more labels, and the paper's four end close together, as they do in the paper. Bands are 95% intervals for the mean over the seeds."}, "image": {"alt": "Our curves beside the published ones. On Shuttle they fall from left to right and converge."}}
 originals = errors.among(["shuttle", "acoustic", "botswana"])
@@ -118,8 +128,7 @@ if originals:
             theirs.plot(SIZES, published(name, method), "--", **style(method))
         ours.set(title=f"{title(name)}: ours", ylabel="error")
         theirs.set(title=f"{title(name)}: published", xticks=SIZES, xlabel=ours.get_xlabel())
-        ours.autoscale(axis="y")
-        ours.set_ylim(bottom=0)
+        fit_height(ours, theirs)
     fig.legend(*ours.get_legend_handles_labels(), loc="outside upper center", ncols=5)
     plt.show()
 
@@ -127,6 +136,10 @@ if originals:
 lacking = [title(name) for name in ("shuttle", "acoustic", "botswana") if name not in originals]
 remedy = f"This run lacks {listed(lacking)}, which the command “make data reproduce” adds."
 glue("size-lacking", remedy if lacking else "This run has all three.")
+shuttle_sizes = np.array(results.record("paper_fits")["shapes"]["shuttle"]["class_sizes"])
+short = sorted(count for count in labels_per_class(shuttle_sizes, SIZES[-1]) if count < SIZES[-1])
+glue("size-short", listed([str(count) for count in short]))
+prose(len(short) == 4, "Four of Shuttle's classes run out of labels.")
 glue("size-fall", errors.interval(lambda curve: fall(curve, ["shuttle"])))
 prose((steps(errors.curve, ["shuttle"], "MMD-MKL") < 1).all(), "The error falls at every step.")
 
@@ -138,11 +151,13 @@ prose((steps(errors.curve, ["shuttle"], "MMD-MKL") < 1).all(), "The error falls 
 #
 # Our three direct methods have larger errors here than the published ones. We looked for the cause afterwards. For the two MMD methods it is a step of our own: standardising.
 #
-# Shuttle's second feature is what marks out two of its rare classes. They lie about 35 units to either side of the common ones. But two other rare classes lie thousands of units away, and they inflate the standard deviation.
-# Once we divide by it, those 35 units all but vanish. The first two classes then look like the commonest one, and take part of its share. So we rerun the trial on the raw features.
+# Shuttle's second feature is what marks out two of its rare classes. They lie a few dozen units to either side of the common ones. But two other rare classes lie over a thousand units away, and they inflate the standard deviation.
+# Once we divide by it, those few dozen units all but vanish. The first two classes then look like the commonest one, and take part of its share. So we rerun the trial on the raw features.
 
 # %%
-unscaled = experiment.run(errors.among(["shuttle"]), methods, n_y, n_u, seeds, designs=["unscaled"])
+unscaled = experiment.run(
+    errors.among(["shuttle"]), methods, n_y, n_u, seeds, designs=["unscaled"], required=False
+)
 both = Errors(pd.concat([rows, unscaled]))
 compared = {
     method: {
@@ -216,8 +231,8 @@ glue("size-strays-rest", by_seed[2:].mean(), ".1f")
 prose(by_seed[:2].min() > by_seed[2:].max(), "PE-DR's worst draws are the first two.")
 if available("shuttle"):
     medians = pd.Series(shuttle.X[:, 1]).groupby(shuttle.y).median().abs().sort_values()
-    prose(medians.iloc[3:5].between(30, 45).all(), "Two classes lie about 35 units away.")
-    prose((medians.iloc[5:] > 1000).all(), "Two more lie thousands of units away.")
+    prose(medians.iloc[3:5].between(30, 45).all(), "Two classes lie a few dozen units away.")
+    prose((medians.iloc[5:] > 1000).all(), "Two more lie over a thousand units away.")
     off = strays.set_index("method").eval("abs(`with the stray` - `true share`)")
     left = strays.set_index("method").eval("abs(without - `true share`)")
     prose((left["PE-DR"] < off["PE-DR"] / 2).all(), "One row causes most of PE-DR's miss.")
@@ -233,13 +248,14 @@ if available("shuttle"):
 #
 # Anuran Calls and a 300-row sample of the SensIT data stand in for Acoustic. Indian Pines, cut to 14 classes, stands in for Botswana. The SensIT sample runs out of rows at 50 labels per class, so its curves are level from there.
 
-# %% mystnb={"figure": {"name": "size-stand-ins", "caption": "On the stand-ins MMD-MKL does not lead, and SMO-MKL improves steadily. Bands are 95% intervals."}, "image": {"alt": "Three panels of five mostly falling curves with overlapping bands. The middle panel is noisy."}}
+# %% mystnb={"figure": {"name": "size-stand-ins", "caption": "On the stand-ins MMD-MKL does not lead, and SMO-MKL improves steadily. Bands are 95% intervals, and the widest run off the top."}, "image": {"alt": "Three panels of five mostly falling curves with overlapping bands. The middle panel is noisy."}}
 others = [name for name in errors.datasets if name not in originals]
 if others:
     fig, axes = plt.subplots(1, len(others), figsize=(6.4, 3.1), squeeze=False)
     for name, ax in zip(others, axes.flat, strict=True):
         plot_curves(ax, errors, name)
         ax.set_title(title(name).replace(" (", "\n("), fontsize=9)
+        fit_height(ax)
     axes[0, 0].set_ylabel("error")
     fig.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=5)
     plt.show()
@@ -267,7 +283,8 @@ glue("size-outcome", untested if lead.verdict == UNTESTABLE else outcome)
 # The table adds the other ways of choosing a kernel.
 
 # %%
-all_rows = pd.concat([rows, experiment.run(every_set, selection, n_y, n_u, seeds)])
+more_rows = experiment.run(every_set, selection, n_y, n_u, seeds, required=False)
+all_rows = pd.concat([rows, more_rows])
 largest = all_rows[all_rows.n_y == all_rows.n_y.max()]
 last = largest.groupby(["method", "dataset"], sort=False).error.mean(skipna=False).unstack()
 table(last.rename(columns=title).rename_axis("mean error"))
@@ -282,7 +299,7 @@ for name in [*errors.among(["shuttle"]), *others]:
     prose(learnt.high > 1, f"Learning the kernel brings no clear gain on {title(name)}.")
 
 # %% [markdown]
-# EM is best on {glue:text}`size-em-wins` of the {glue:text}`size-sets`. As a check on the store, we run the trial now for one seed at the smallest size.
+# EM is best on {glue:text}`size-em-wins` of the {glue:text}`size-sets` sets. As a check on the store, we run the trial now for one seed at the smallest size.
 
 # %%
 check = experiment.refit(rows)
@@ -315,13 +332,23 @@ for name in errors.datasets:
 # %% [markdown]
 # :::{admonition} Exercise 2
 # :class: tip
-# The error is a mean over the classes. Shuttle's commonest class holds 78% of the rows. What error has the estimate that ignores the data and gives that class everything?
+# The error is a mean over the classes. Shuttle's commonest class holds {glue:text}`size-commonest` of the rows. What error has the estimate that ignores the data and gives that class everything?
 # :::
 #
 # :::{dropdown} Solution in words
-# It is 0.22 too high for one class, and 0.22 too low for the others together. The mean over seven classes is $0.44 / 7 \approx 0.06$. With ten labels per class and standardised features, the paper's four methods do no better than that. Dividing by many classes makes a poor estimate look good.
+# It is {glue:text}`size-blind-miss` too high for one class, and as much too low for the others together. The mean over seven classes is {glue:text}`size-blind`. With ten labels per class and standardised features, the paper's four methods do no better than that. Dividing by many classes makes a poor estimate look good.
 # :::
-#
+
+# %% tags=["remove-cell"]
+commonest = shuttle_sizes.max() / shuttle_sizes.sum()
+blind = 2 * (1 - commonest) / len(shuttle_sizes)
+glue("size-commonest", commonest, ".0%")
+glue("size-blind-miss", 1 - commonest, ".2f")
+glue("size-blind", blind, ".2f")
+at_first = [errors.curve("shuttle", method)[0] for method in MAIN]
+prose(np.min(at_first) > blind, "With the fewest labels, none of the four beats the blind guess.")
+
+# %% [markdown]
 # :::{admonition} Exercise 3
 # :class: tip
 # Leaving out the two worst seeds would flatter any method. For a fairer test, make the trial drop the most isolated labelled row of the commonest class in *every* draw. Does PE-DR reach its published error on Shuttle? Why is this still no repair?

@@ -1,11 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 
 from mmdbook.paper import claims
 from mmdbook.paper.claims import CLAIMS, NO, UNCLEAR, UNTESTABLE, YES, judge
 from mmdbook.paper.curves import Errors, Interval, published
+from mmdbook.paper.figures import fit_height
 from mmdbook.paper.protocol import MANY_CLASSES, RATIOS, SIZES, UCI
 
 COLUMNS = ["dataset", "design", "method", "seed", "n_y", "ratio", "error"]
@@ -162,3 +164,13 @@ def test_an_interval_covers_when_data_sets_have_different_numbers_of_seeds():
         )
         covered.append(found.low < 1 < found.high)
     assert 0.92 < np.mean(covered) < 0.995
+
+
+@pytest.mark.parametrize(("high", "top"), [(0.24, 1.05 * 0.24), (1e15, 1.5 * 0.2)])
+def test_a_band_is_shown_whole_unless_it_would_flatten_the_curves(high, top):
+    ours, theirs = Figure().subplots(1, 2, sharey=True)
+    ours.plot([0, 1], [0.1, np.nan])
+    ours.fill_between([0, 1], 0, high)
+    theirs.plot([0, 1], [0.1, 0.2])
+    fit_height(ours, theirs)
+    assert ours.get_ylim() == pytest.approx((0, top))

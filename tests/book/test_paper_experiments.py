@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import BaseEstimator
+from sklearn.linear_model import LogisticRegression
 
 from mmdbook import results, runner
 from mmdbook.paper import protocol, recipes
@@ -228,6 +229,10 @@ def test_made_up_files_in_the_formats_of_acoustic_and_botswana_join_by_a_rerun(
     [
         ({"sets": ["iris"]}, "Unknown data set 'iris'. Choose from: australian"),
         ({"sets": "saheart"}, r"in a list: \['saheart'\]"),
+        ({"designs": ["main", *"halved"]}, "Give each design in a list"),
+        ({"sets": [pd.DataFrame([[0]])]}, r"Data\(name, X, y\)"),
+        ({"sets": ["rodents"]}, "table of numbers"),
+        ({"methods": []}, "at least one data set and one method"),
         ({"sets": [Data("german", [[0]], [0])]}, "rename yours"),
         ({"sets": ["indian_pines"]}, "needs 2 classes, not 14"),
         ({"methods": ["SVM"]}, "Unknown method 'SVM'"),
@@ -240,6 +245,18 @@ def test_a_request_that_cannot_be_met_is_explained(chapter, change, message):
     request = {"sets": ["saheart"], "methods": [MEDIAN], "seeds": 2, **SIZES} | change
     with pytest.raises(ValueError, match=message):
         chapter("kernel-selection").run(**request)
+
+
+@pytest.mark.parametrize("rows", [[[0.0], [np.nan]], [[0, "a"], [1, "b"]], [0.0, 1.0]])
+def test_rows_that_no_trial_can_use_are_refused_at_once(rows):
+    with pytest.raises(ValueError, match="rows of mine must be"):
+        Data("mine", rows, [0, 1])
+
+
+def test_a_classifier_given_as_a_method_is_explained(chapter):
+    experiment = replace(chapter("kernel-selection"), estimators={"mine": LogisticRegression()})
+    with pytest.raises(ValueError, match="labels, not shares"):
+        experiment.run(["saheart"], ["mine"], seeds=2, **SIZES)
 
 
 def test_the_names_given_to_make_reproduce_are_read_in_any_case():

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import joblib
 import numpy as np
 import pandas as pd
+from sklearn.base import ClassifierMixin
 
 from mmdbook import results, runner
 from mmdbook.paper import protocol
@@ -71,8 +72,8 @@ class Experiment:
         """One row for each unlabelled set. Stored fits are loaded, and the others computed.
 
         ``sets`` holds the names of data sets, or your own :class:`Data`. One that would have to
-        be computed and is not on this machine is left out, with a notice. If that leaves none, it
-        is an error, unless the run is not ``required``.
+        be computed and is not on this machine is left out, with a notice. A run that is left with
+        nothing to do is an error, unless it is not ``required``.
         """
         sizes = np.unique(n_y).tolist()
         _check(sets, methods, self.estimators, designs)
@@ -83,6 +84,8 @@ class Experiment:
         names = dict.fromkeys(data.name if isinstance(data, Data) else data for data in sets)
         grid = product(names, designs, dict.fromkeys(methods), sizes, [n_u], range(seeds))
         fits = [Fit(*key) for key in grid]
+        if not fits and required:
+            raise ValueError("There is nothing to run: name at least one data set and one method.")
         if not fits:
             return pd.DataFrame(columns=KEY + _SCORES)
 
@@ -172,7 +175,10 @@ class Experiment:
         rows = rows.assign(recipe=rows.method.map(recipes)).reindex(columns=KEY + _SCORES + _ABOUT)
         for (dataset, method), failures in rows.groupby(["dataset", "method"]).failure:
             if failures.notna().all():
-                raise ValueError(f"Every fit of {method} on {dataset} failed: {failures.iloc[0]}")
+                reason = failures.iloc[0]
+                if isinstance(self.estimators[method], ClassifierMixin):
+                    reason += "\nIt predicts labels, not shares. Wrap it, as in EM(classifier)."
+                raise ValueError(f"Every fit of {method} on {dataset} failed: {reason}")
         return rows
 
 
@@ -201,8 +207,14 @@ def _check(
         if isinstance(chosen, str):
             raise ValueError(f"Give each {what} in a list: [{chosen!r}].")
         for name in chosen:
-            if not isinstance(name, Data) and name not in known:
-                raise ValueError(f"Unknown {what} {name!r}. Choose from: {', '.join(known)}.")
+            if isinstance(name, Data) or (isinstance(name, str) and name in known):
+                continue
+            if not isinstance(name, str):
+                own = "Data(name, X, y)" if what == "data set" else "a key of `estimators`"
+                raise ValueError(f"Give each {what} by its name, or your own as {own}.")
+            if len(name) == 1:  # a chapter has unpacked a string
+                raise ValueError(f"Give each {what} in a list, even if there is only one.")
+            raise ValueError(f"Unknown {what} {name!r}. Choose from: {', '.join(known)}.")
 
 
 def _check_sizes(sizes: list[int], n_u: int, seeds: int) -> None:

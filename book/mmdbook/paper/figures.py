@@ -24,6 +24,16 @@ def style(method: str) -> dict[str, Any]:
     return {"color": hue, "marker": mark, "markersize": 3.5, "linewidth": 1.4}
 
 
+def fit_height(*axes: Any) -> None:
+    """Scale the axes to their curves and bars, which the intervals of a few seeds would dwarf."""
+    heights = [y for ax in axes for line in ax.lines for y in line.get_ydata()]
+    heights += [bar.get_height() for ax in axes for bar in ax.patches]
+    if highest := max(filter(np.isfinite, heights), default=0):
+        top = min(1.05 * max(ax.dataLim.ymax for ax in axes), 1.5 * highest)
+        for ax in axes:
+            ax.set_ylim(0, top)
+
+
 def forest(ax: Any, found: Mapping[str, Interval], xlabel: str, **options: Any) -> None:
     """Ratios with their intervals, from the top down, on a logarithmic axis with a line at 1."""
     limits = [(interval.value, interval.low, interval.high) for interval in found.values()]

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -46,16 +47,26 @@ class Data:
 
     def __post_init__(self) -> None:
         X, self.y = np.asarray(self.X), np.asarray(self.y)
-        self.X = X.tolist() if X.ndim == 1 and X.dtype.kind in "OU" else X.astype(float)
+        self.X = X.tolist() if X.ndim == 1 and X.dtype.kind in "OU" else _numbers(self.name, X)
         if len(self.X) != len(self.y):
             raise ValueError(f"{self.name} has {len(self.X)} rows, but {len(self.y)} labels.")
+
+
+def _numbers(name: str, X: np.ndarray) -> np.ndarray:
+    with suppress(TypeError, ValueError):
+        if X.ndim == 2 and np.isfinite(table := X.astype(float)).all():
+            return table
+    raise ValueError(
+        f"The rows of {name} must be a list of texts, or a dense table of numbers with none "
+        "missing. Encode or drop any other column."
+    )
 
 
 def load(name: str) -> Data:
     """A data set as the experiments use it. Of a text that is repeated, only the first is kept."""
     data = datasets.load(name)
     kept = ~pd.Series(data.y).isin(DROPPED.get(name, [])).to_numpy()
-    if isinstance(data.X, np.ndarray):
+    if isinstance(data.X, np.ndarray | pd.DataFrame):
         return Data(name, data.X[kept], data.y[kept])
     texts = pd.Series(data.X, dtype=object)
     kept &= ~texts.duplicated().to_numpy()
