@@ -4,7 +4,7 @@
 # **Which of the paper's empirical claims hold when the experiments are run again?**
 #
 # On the paper's five UCI sets, its case for matching means holds, provided that {ref}`the unlabelled rows are new ones <reproduced-controls>`. Its case for learning the kernel holds narrowly: a learnt kernel beats a validated one, but not the median width. Its dismissal of EM does not hold.
-# The table has one row for each claim of {cite:t}`iyer2014`. Every verdict is computed from the stored results, by rules that were fixed before the runs on the UCI sets, as were their 60 seeds.
+# The table has one row for each claim of {cite:t}`iyer2014`. Every verdict is computed from the stored results, by rules that were fixed before the runs on the UCI sets, as were their 60 seeds. {ref}`The caveats <reproduced-caveats>` say what we had seen by then, and what we changed later.
 
 # %% tags=["parameters"]
 seeds = 60  # judge by at most this many of the stored seeds; the paper had ten
@@ -93,7 +93,7 @@ for verdict, keys in described.items():
 #
 # A claim of a saving of *up to* some share is about the best point of any panel, and the best of many noisy points flatters. So its intervals are widened to hold for all the points at once. It is
 #
-# - *reproduced* if at some point our estimate reaches that saving, and the interval excludes no saving;
+# - *reproduced* if at some point our estimate reaches that saving, and the interval there lies wholly below 1;
 # - *not reproduced* if every interval rules that saving out;
 # - *inconclusive* otherwise.
 #
@@ -164,8 +164,8 @@ glue("reproduced-open", "; ".join(f"“{text}”" for text in open_claims) or "n
 # %% [markdown]
 # **What holds.** Counting a classifier's predictions fails away from one share. Direct methods do not. Matching means beats PE-DR, though by less than published.
 #
-# **What holds narrowly.** With the paper's in-sample practice sets, on the five UCI sets, MMD-MKL has {glue:text}`verdict-mkl-mmd-ours` times the error of one validated kernel. With the library's held-out sets the ratio is {glue:text}`reproduced-held-out`, and with Shuttle added it is {glue:text}`reproduced-shuttle`.
-# {ref}`Most of that gain <selection-gain>` comes from one table. Against the median width the ratio is {glue:text}`reproduced-median`, which is no gain.
+# **What holds narrowly.** With the paper's in-sample practice sets, on the five UCI sets, MMD-MKL has {glue:text}`verdict-mkl-mmd-ours` times the error of one validated kernel. Adding Shuttle makes that {glue:text}`reproduced-shuttle`. With the library's held-out sets, on the five alone, it is {glue:text}`reproduced-held-out`.
+# {ref}`Most of the gain <selection-gain>` comes from one table. Against the median width, MMD-MKL's ratio is {glue:text}`reproduced-median`, which is no gain.
 # With many classes, the error of MMD-MKL over that of one validated kernel is {glue:text}`reproduced-many`.
 #
 # **What does not hold.** On the UCI sets, the eigenvalue term {doc}`adds nothing <kernel-selection>` to the practice sets. Validation does not beat the median width, and MMD-MKL's error is not the steadiest. And EM, given calibrated posteriors, is far better than counting, and {ref}`better than MMD-MKL <ratio-means>`.
@@ -200,9 +200,10 @@ prose(all(found.low < 1 < found.high for found in replaced), "With replacement, 
 # When both sets are drawn with replacement from all the rows, none of the three differences is clear, and counting is level with matching: the classifier has seen much of what it counts.
 # A user's unlabelled rows are new ones, so we judge by the first row.
 #
+# (reproduced-caveats)=
 # ## What this cannot tell you
 #
-# - A data set that we lack can change the picture. The paper's gains are largest on YouTube, Acoustic and Botswana, and the store lacks {glue:text}`reproduced-lacking`.
+# - A data set that we lack can change the picture. We lack {glue:text}`reproduced-lacking`, where learning the kernel gains most in the paper.
 # - The baselines are our own implementations, and the program needed {doc}`repairs <errata>` before it would run.
 # - The seeds are new draws from the same few tables. We had seen results on those tables when we chose the paper's in-sample practice sets as the scheme to judge, and when we wrote the rules. The ten seeds of the sets with many classes were among those results.
 # - One rule was mended after the runs. The saving to reach on Acoustic is the plotted one, since the paper's own curve falls short of its text. We had no Acoustic data, so no verdict depended on that.
