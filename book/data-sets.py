@@ -71,7 +71,7 @@ table(pd.DataFrame(overview), {"rows": ",d"})
 # ## Sets with real sources
 #
 # In five more sets, as in YouTube Spam and Anuran Calls, `groups` names the source of every row. They show {doc}`what happens <drift>` when the rows to estimate come from somewhere new.
-# All other sets are returned whole. For these we had to choose the task.
+# For these five we had to choose the task. All other sets are returned whole.
 #
 # | Set | Source | Classes | Features, and rows left out |
 # | --- | --- | --- | --- |

@@ -86,7 +86,7 @@ for name in TEXTS:
     glue(f"protocol-repeats-{name}", dropped / (dropped + sum(shapes[name]["class_sizes"])), ".0%")
 
 # %% [markdown]
-# The paper's sizes cannot all be met without reusing rows. Ionosphere and SAHeart each have a class of fewer than 200 rows, and Shuttle has one of {glue:text}`protocol-rarest`. The paper does not say how it drew them.
+# The paper's sizes cannot all be met without reusing rows. Ionosphere and SAHeart each have a class of fewer than 200 rows, and Shuttle has one of only {glue:text}`protocol-rarest`. The paper does not say how it drew them.
 #
 # ## The protocol
 #
