@@ -54,17 +54,20 @@ class MKLQuantifier(MeanMatcher):
     The kernel is :math:`\sum_j w_j k_j`, where :math:`w \ge 0` and the slacks :math:`\xi \ge 0`
     solve program (11) of :cite:t:`iyer2014`:
 
-    .. math:: \min\ \lVert w \rVert_1 + C \sum_i \xi_i
-              - \frac{\beta}{\lambda^*} \operatorname{mineig} \sum_j w_j G_j
-              \quad \text{subject to} \quad
-              w^\top \delta F_i(\theta) \ge E(\theta^*_i, \theta) - \xi_i
+    .. math:: \min\ & \lVert w \rVert_1 + C \sum_i \xi_i \\
+              & - \frac{\beta}{\lambda^*} \operatorname{mineig} \sum_j w_j G_j
+
+    subject to
+
+    .. math:: w^\top \delta F_i(\theta) \ge E(\theta^*_i, \theta) - \xi_i
 
     for each training set :math:`i` and all ratios with :math:`E(\theta^*_i, \theta) \ge
     \varepsilon`. Here :math:`\lambda^*` is the largest such eigenvalue for weights that sum to one.
     See :doc:`/book/learning-the-program` and :doc:`/book/learning-the-solver`.
 
     The intervals of ``estimate`` allow for the choice of the weights, by cross-fitting in three
-    folds: see :doc:`/book/error-bars`. The program is solved for at most 50 classes.
+    folds: see :doc:`/book/error-bars`. The program is solved for at most 50 classes, and for fewer
+    if there are over 8,000 base kernels: see :ref:`the limits <files-limits>`.
 
     Parameters
     ----------
@@ -206,10 +209,11 @@ class MKLQuantifier(MeanMatcher):
 
     def _choose_kernel(self, rows: Rows, codes: Codes, rng: np.random.Generator) -> Kernel:
         mkl_arguments.check(self.get_params())
-        mkl_arguments.check_classes(len(self.classes_), self.objective)
         kernels = mkl_arguments.own_kernels(self.kernels) or gaussian_family(
             rows, str(self.kernels)
         )
+        if self.objective != "bound":
+            mkl_arguments.check_size(len(self.classes_), len(kernels))
         # With k_j(x, x) <= 1, the sum of the weights bounds R^2 in the error bound.
         scales = np.array([kernel.diagonal(rows).max() or 1.0 for kernel in kernels])
         if scales.min() < 0:

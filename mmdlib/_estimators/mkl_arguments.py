@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import product
+from math import isqrt
 from numbers import Real
 from typing import Any
 
@@ -15,6 +16,7 @@ from mmdlib.kernels import Kernel, as_kernel
 
 OBJECTIVES = ("joint", "empirical", "bound")
 MAX_CLASSES = 50
+MAX_ENTRIES = 20_000_000  # kernels times classes squared; the folds keep some 600 bytes for each
 _GRIDS = ("median", "paper", "paper-denominator")
 
 
@@ -31,11 +33,13 @@ def check(given: dict[str, Any]) -> None:
             raise ValueError(f"{name} must lie strictly between 0 and 1, not {given[name]!r}.")
 
 
-def check_classes(n_classes: int, objective: str) -> None:
-    """Refuse more classes than the search for violated constraints can handle in minutes."""
-    if n_classes > MAX_CLASSES and objective != "bound":
+def check_size(n_classes: int, n_kernels: int) -> None:
+    """Refuse more classes than the search for violated constraints has time or memory for."""
+    most = min(MAX_CLASSES, isqrt(MAX_ENTRIES // n_kernels))
+    if n_classes > most:
+        condition = f" with {n_kernels:,} base kernels" if most < MAX_CLASSES else ""
         raise ValueError(
-            f"MKLQuantifier takes at most {MAX_CLASSES} classes, and there are {n_classes:,}. "
+            f"MKLQuantifier takes at most {most} classes{condition}, and there are {n_classes:,}. "
             "Use AutoQuantifier or MMDQuantifier, or merge classes."
         )
 

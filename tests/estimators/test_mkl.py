@@ -172,6 +172,9 @@ def test_too_many_classes_are_refused_before_any_learning():
     rows = np.random.default_rng(0).normal(size=(510, 2))
     with pytest.raises(ValueError, match="at most 50 classes"):
         MKLQuantifier().fit(rows, np.arange(510) % 51)
+    wide = np.random.default_rng(0).normal(size=(135, 9987))
+    with pytest.raises(ValueError, match="at most 44 classes with 10,000 base kernels"):
+        MKLQuantifier().fit(wide, np.arange(135) % 45)
 
 
 def test_a_failure_of_cvxpy_names_the_remedy(monkeypatch, cp):
