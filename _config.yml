@@ -44,6 +44,7 @@ sphinx:
     bibtex_default_style: plain
     autodoc_typehints: none
     autodoc_member_order: bysource
+    toc_object_entries_show_parents: hide
     napoleon_custom_sections: [[Attributes, params_style]]
     napoleon_use_param: false
     napoleon_use_rtype: false

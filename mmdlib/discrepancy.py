@@ -35,8 +35,8 @@ _MOST_LINEAR_ROWS = 2000
 def biased_squared_mmd(A: Any, B: Any, kernel: Any) -> float:
     r"""Return :math:`\lVert \hat\Phi_A - \hat\Phi_B \rVert^2`, for samples of m and n rows.
 
-    .. math:: \frac{1}{m^2} \sum_{i,j} k(a_i, a_j) + \frac{1}{n^2} \sum_{i,j} k(b_i, b_j)
-              - \frac{2}{mn} \sum_{i,j} k(a_i, b_j)
+    .. math:: & \frac{1}{m^2} \sum_{i,j} k(a_i, a_j) + \frac{1}{n^2} \sum_{i,j} k(b_i, b_j) \\
+              & - \frac{2}{mn} \sum_{i,j} k(a_i, b_j)
 
     It is never negative, and on average too large by a term of order :math:`1/m + 1/n`.
 
@@ -54,8 +54,9 @@ def biased_squared_mmd(A: Any, B: Any, kernel: Any) -> float:
 def unbiased_squared_mmd(A: Any, B: Any, kernel: Any) -> float:
     r"""Return the same sums without each row's product with itself. The result may be negative.
 
-    .. math:: \frac{1}{m(m-1)} \sum_{i \ne j} k(a_i, a_j) + \frac{1}{n(n-1)} \sum_{i \ne j}
-              k(b_i, b_j) - \frac{2}{mn} \sum_{i,j} k(a_i, b_j)
+    .. math:: & \frac{1}{m(m-1)} \sum_{i \ne j} k(a_i, a_j) \\
+              & + \frac{1}{n(n-1)} \sum_{i \ne j} k(b_i, b_j) \\
+              & - \frac{2}{mn} \sum_{i,j} k(a_i, b_j)
 
     Examples
     --------
@@ -163,8 +164,8 @@ def consistency_bound(
 ) -> float:
     r"""Bound the error of the generalized MMD, except with probability ``delta``.
 
-    .. math:: \sqrt{\frac{8 U_m}{m}} + \sqrt{\frac{8 U_n}{n}}
-              + R \Big(\sqrt{8} + \sqrt{36 \log\tfrac{4}{\delta}}\Big) \sqrt{\frac{m + n}{mn}}
+    .. math:: & \sqrt{\frac{8 U_m}{m}} + \sqrt{\frac{8 U_n}{n}} \\
+              & + R \Big(\sqrt{8} + \sqrt{36 \log\tfrac{4}{\delta}}\Big) \sqrt{\frac{m + n}{mn}}
 
     Parameters
     ----------

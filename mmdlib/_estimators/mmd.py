@@ -44,7 +44,7 @@ class MMDQuantifier(MeanMatcher):
     grid : str
         The family's widths, as in :func:`~mmdlib.kernels.gaussian_family`.
     columns : dict, optional
-        How to read a table's columns, where the guess is wrong. See :doc:`/book/command-line`.
+        How to read a table's columns, where the guess is wrong. See :doc:`/book/tables`.
     embed : str, optional
         A pretrained sentence encoder that reads the text columns, in place of runs of characters:
         its name on the Hugging Face hub, or its folder. It needs the extra ``embed``.

@@ -83,8 +83,7 @@ LEGIBILITY = """() => {
     const label = image =>
         image.closest("[data-label]").dataset.label * image.width / (image.naturalWidth / 2);
     return [
-        ...all("div.math").filter(box => overflows(box) && !(box.closest("dl.py") && isMarked(box)))
-            .map(box => `cut-off display: ${words(box)}`),
+        ...all("div.math").filter(overflows).map(box => `cut-off display: ${words(box)}`),
         ...all("table").map(table => table.parentElement).filter(overflows)
             .filter(box => !isMarked(box)).map(box => `hidden columns: ${box.innerText}`),
         ...all("[data-label] img").filter(image => label(image) < 8.5)
