@@ -216,7 +216,7 @@ glue("speed-test-memory", large.peak_mb, ".0f")
 #
 # ## The answer
 #
-# Fitting takes a second or two at the paper's sizes, and a million rows take seconds. The number of unlabelled rows is limited by your patience, and not by memory.
+# At the paper's sizes fitting takes a few seconds, and so do a million unlabelled rows. The number of unlabelled rows is limited by your patience, and not by memory.
 #
 # ## Exercises
 #

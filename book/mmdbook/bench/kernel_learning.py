@@ -36,7 +36,7 @@ def run() -> pd.DataFrame:
 
 
 def _rows(case: str) -> tuple[Any, np.ndarray]:
-    """The shapes of the paper's German, Botswana (145 of the bands) and YouTube."""
+    """The shapes of the paper's German, Botswana (145 bands) and YouTube. Rows may repeat."""
     if case == "generated text":
         y = np.repeat([0, 1], 250)
         return comments(y, np.random.default_rng(SEED)), y
@@ -50,16 +50,16 @@ def _rows(case: str) -> tuple[Any, np.ndarray]:
 
 def _whole_fit(case: str) -> dict[str, Any]:
     X, y = _rows(case)
-    MKLQuantifier(SEED, C=C, beta=BETA, n_sets=10).fit(X, y)  # loads the compiled code
+    MKLQuantifier(SEED, C=C, beta=BETA, n_sets=10, drop_copies=False).fit(X, y)  # compiles
     start = time.perf_counter()
-    model = MKLQuantifier(SEED).fit(X, y)
+    model = MKLQuantifier(SEED, drop_copies=False).fit(X, y)
     shape = {"classes": len(model.classes_), "rows": X.shape[0], "columns": X.shape[1]}
     return {**shape, "seconds": time.perf_counter() - start, "gap": model.gap_}
 
 
 def _solves(case: str) -> Iterator[dict[str, Any]]:
     """Time each arrangement from the same tables. ``gap`` is its excess over the optimum."""
-    model = OpenMKL(SEED, C=C, beta=BETA).fit(*_rows(case))
+    model = OpenMKL(SEED, C=C, beta=BETA, drop_copies=False).fit(*_rows(case))
     learner, optimum = model.learner_, model.history_.upper.iloc[-1]
     for task, solver, one_cut in (("ours", "lp", False), ("paper", "subgradient", True)):
         start = time.perf_counter()
