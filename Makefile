@@ -9,10 +9,12 @@ BIN := $(if $(VENV),$(VENV)/bin/)
 RUN := $(BIN)python
 BUILD := _build/$(PROFILE)
 SITE := $(BUILD)/_build/html
-NOTEBOOKS := $(patsubst book/%.py,$(BUILD)/executed/%.ipynb,$(wildcard book/*.py))
+PARTS := $(wildcard book/[0-9]-*)
+CHAPTERS := book/index.py $(wildcard $(PARTS:=/*.py))
+NOTEBOOKS := $(patsubst %.py,$(BUILD)/executed/%.ipynb,$(notdir $(CHAPTERS)))
 INPUTS := $(shell find mmdlib book/mmdbook -type f ! -path '*/__pycache__/*' ! -name '.*') \
 	book/_ext/execute.py book/_ext/phone.py book/_ext/watch.py
-PAGES := $(wildcard _config.yml _toc.yml book/*.md book/*.bib book/_ext/*.py book/_static/*)
+PAGES := $(wildcard _config.yml _toc.yml $(PARTS:=/*.md) book/*.bib book/_ext/*.py book/_static/*)
 ONE_BLAS_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
 ONE_THREAD := $(ONE_BLAS_THREAD) NUMBA_NUM_THREADS=1
 extra = $(if $(VENV),$(VENV)/.installed-$(1))
@@ -42,7 +44,8 @@ $(BUILD)/built: $(NOTEBOOKS) $(PAGES) _build/repository
 notebooks: $(NOTEBOOKS)
 	@:
 
-$(BUILD)/executed/%.ipynb: book/%.py $(INPUTS) requirements.lock _build/data-folder
+vpath %.py book $(PARTS)
+$(BUILD)/executed/%.ipynb: %.py $(INPUTS) requirements.lock _build/data-folder
 	@$(ONE_THREAD) $(RUN) book/_ext/execute.py $< $@ profile=$(PROFILE)
 
 # Chapters use the data at hand, so they rerun when MMDLIB_DATA changes and after `make data`.

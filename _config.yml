@@ -34,7 +34,7 @@ sphinx:
   recursive_update: true
   config:
     language: en
-    include_patterns: ["book/*.md", "book/*.py"]
+    include_patterns: ["book/*.py", "book/[0-9]-*/*.md", "book/[0-9]-*/*.py"]
     nb_custom_formats:
       .py: [nbformat.reads, {as_version: 4}]
     nb_merge_streams: true

@@ -3,76 +3,76 @@ root: book/index
 parts:
   - caption: Before you start
     chapters:
-      - file: book/course
-      - file: book/notation
+      - file: book/0-start/course
+      - file: book/0-start/notation
   - caption: The problem
     numbered: 1
     chapters:
-      - file: book/why-counting-fails
-      - file: book/distributions-as-points
-      - file: book/mmd-estimator
-      - file: book/other-approaches
-  - caption: Guarantees
+      - file: book/1-problem/why-counting-fails
+      - file: book/1-problem/distributions-as-points
+      - file: book/1-problem/mmd-estimator
+      - file: book/1-problem/other-approaches
+  - caption: The guarantees
     numbered: 1
     chapters:
-      - file: book/tail-bounds
-      - file: book/lemma-1
-      - file: book/lemma-2
-      - file: book/theorem-1
-      - file: book/measured-variances
-      - file: book/sharper-bounds
-      - file: book/certified-intervals
-  - caption: Choosing the kernel
-    numbered: 1
-    chapters:
-      - file: book/generalized-mmd
-      - file: book/estimating-the-supremum
-      - file: book/two-sample-test
-      - file: book/strings-and-graphs
-      - file: book/phi-divergences
-      - file: book/other-uses
-      - file: book/kernels-and-classifiers
+      - file: book/2-guarantees/tail-bounds
+      - file: book/2-guarantees/lemma-1
+      - file: book/2-guarantees/lemma-2
+      - file: book/2-guarantees/theorem-1
   - caption: Learning the kernel
     numbered: 1
     chapters:
-      - file: book/learning-the-weights
-      - file: book/learning-the-program
-      - file: book/learning-the-cuts
-      - file: book/learning-the-oracle
-      - file: book/learning-the-eigenvalue
-      - file: book/learning-the-solver
-      - file: book/learning-in-practice
+      - file: book/3-learning/learning-the-weights
+      - file: book/3-learning/learning-the-program
+      - file: book/3-learning/learning-the-cuts
+      - file: book/3-learning/learning-the-oracle
+      - file: book/3-learning/learning-the-eigenvalue
+      - file: book/3-learning/learning-the-solver
+      - file: book/3-learning/learning-in-practice
   - caption: The experiments
     numbered: 1
     chapters:
-      - file: book/protocol
-      - file: book/varying-ratio
-      - file: book/varying-size
-      - file: book/kernel-selection
-      - file: book/what-reproduced
-  - caption: New methods
+      - file: book/4-experiments/protocol
+      - file: book/4-experiments/varying-ratio
+      - file: book/4-experiments/varying-size
+      - file: book/4-experiments/kernel-selection
+      - file: book/4-experiments/what-reproduced
+  - caption: The slides
     numbered: 1
     chapters:
-      - file: book/better-estimator
-      - file: book/error-bars
-      - file: book/drift
-      - file: book/audits
-      - file: book/pooling
-  - caption: Using the library
+      - file: book/5-slides/generalized-mmd
+      - file: book/5-slides/estimating-the-supremum
+      - file: book/5-slides/two-sample-test
+      - file: book/5-slides/strings-and-graphs
+      - file: book/5-slides/phi-divergences
+      - file: book/5-slides/other-uses
+      - file: book/5-slides/kernels-and-classifiers
+  - caption: Beyond the papers
     numbered: 1
     chapters:
-      - file: book/your-own-data
-      - file: book/your-own-model
-      - file: book/speed-and-scale
-      - file: book/command-line
-      - file: book/tables
-      - file: book/safeguards
-      - file: book/api
+      - file: book/6-beyond/measured-variances
+      - file: book/6-beyond/sharper-bounds
+      - file: book/6-beyond/certified-intervals
+      - file: book/6-beyond/better-estimator
+      - file: book/6-beyond/error-bars
+      - file: book/6-beyond/drift
+      - file: book/6-beyond/audits
+      - file: book/6-beyond/pooling
+  - caption: The manual
+    numbered: 1
+    chapters:
+      - file: book/7-manual/your-own-data
+      - file: book/7-manual/your-own-model
+      - file: book/7-manual/speed-and-scale
+      - file: book/7-manual/command-line
+      - file: book/7-manual/tables
+      - file: book/7-manual/safeguards
+      - file: book/7-manual/api
   - caption: Reference
     chapters:
-      - file: book/glossary
-      - file: book/paper-map
-      - file: book/errata
-      - file: book/data-sets
-      - file: book/reproducing
-      - file: book/bibliography
+      - file: book/8-reference/glossary
+      - file: book/8-reference/paper-map
+      - file: book/8-reference/errata
+      - file: book/8-reference/data-sets
+      - file: book/8-reference/reproducing
+      - file: book/8-reference/bibliography

@@ -64,24 +64,24 @@ glue("welcome-lost", (real.error["By misfit"] > real.error[sources.best_of_quapy
 #
 # The book is a companion to {cite:t}`iyer2014` and to {cite:t}`sriperumbudur2009`. It derives and checks their results, reruns the experiments, and then goes further.
 #
-# - **The main theorem holds,** though its proof needs {doc}`one lemma <lemma-2>` corrected. Its bound is too loose for an error bar.
-# - **Matching means beats counting** on {doc}`the paper's five small tables <what-reproduced>`, taken together and with balanced labels. Learning the kernel helps a little there, but does not beat a simple rule for the kernel's width. We lack the data on which the paper gained most.
-# - **A classifier's probabilities make a better kernel.** On twelve held-out data sets, with shifts that we arranged, {doc}`our estimator <better-estimator>` has {glue:text}`welcome-auto` less error than the best of nine untuned set-ups of the QuaPy library. It only ties with the best one picked afterwards for each data set.
-# - **On a new video, month or topic, the classes themselves change,** and matching loses most of its worth. The library {doc}`allows for this drift <drift>` by a heuristic with tuned constants. On the worst of seven real data sets, its 95% intervals held the truth {glue:text}`welcome-worst` of the time. On {glue:text}`welcome-lost` of the seven, {ref}`a plain QuaPy set-up had less error <drift-real>`.
-# - **A few new labels are the safest remedy.** The {term}`confidence interval` of an {doc}`audit <audits>` needs only that those rows were drawn at random. It is an approximation with tuned constants, so we measure how often it holds the truth. When there are many groups, {doc}`pooling <pooling>` their labels narrows each interval, for a promise that holds only on average over the groups.
+# - **The main theorem holds,** though its proof needs {doc}`one lemma <2-guarantees/lemma-2>` corrected. Its bound is too loose for an error bar.
+# - **Matching means beats counting** on {doc}`the paper's five small tables <4-experiments/what-reproduced>`, taken together and with balanced labels. Learning the kernel helps a little there, but does not beat a simple rule for the kernel's width. We lack the data on which the paper gained most.
+# - **A classifier's probabilities make a better kernel.** On twelve held-out data sets, with shifts that we arranged, {doc}`our estimator <6-beyond/better-estimator>` has {glue:text}`welcome-auto` less error than the best of nine untuned set-ups of the QuaPy library. It only ties with the best one picked afterwards for each data set.
+# - **On a new video, month or topic, the classes themselves change,** and matching loses most of its worth. The library {doc}`allows for this drift <6-beyond/drift>` by a heuristic with tuned constants. On the worst of seven real data sets, its 95% intervals held the truth {glue:text}`welcome-worst` of the time. On {glue:text}`welcome-lost` of the seven, {ref}`a plain QuaPy set-up had less error <drift-real>`.
+# - **A few new labels are the safest remedy.** The {term}`confidence interval` of an {doc}`audit <6-beyond/audits>` needs only that those rows were drawn at random. It is an approximation with tuned constants, so we measure how often it holds the truth. When there are many groups, {doc}`pooling <6-beyond/pooling>` their labels narrows each interval, for a promise that holds only on average over the groups.
 #
 # ## Where to start
 #
 # | If you | Read |
 # | --- | --- |
-# | want an answer for your own data in five minutes | {doc}`your-own-data` |
-# | know linear algebra and probability, but not kernels | from {doc}`why-counting-fails` onwards |
-# | are teaching, or have five sittings | {doc}`course` |
-# | are reading one of the papers | {doc}`paper-map`, and {doc}`errata` |
-# | want to know what held up | {doc}`what-reproduced` |
-# | use QuaPy | {doc}`better-estimator`, {doc}`drift`, {doc}`error-bars` and {doc}`speed-and-scale` |
-# | want the usual name of an idea | {doc}`glossary` |
-# | want to rerun or extend it | {doc}`reproducing` |
+# | want an answer for your own data in five minutes | {doc}`7-manual/your-own-data` |
+# | know linear algebra and probability, but not kernels | from {doc}`1-problem/why-counting-fails` onwards |
+# | are teaching, or have five sittings | {doc}`0-start/course` |
+# | are reading one of the papers | {doc}`8-reference/paper-map`, and {doc}`8-reference/errata` |
+# | want to know what held up | {doc}`4-experiments/what-reproduced` |
+# | use QuaPy | {doc}`6-beyond/better-estimator`, {doc}`6-beyond/drift`, {doc}`6-beyond/error-bars` and {doc}`7-manual/speed-and-scale` |
+# | want the usual name of an idea | {doc}`8-reference/glossary` |
+# | want to rerun or extend it | {doc}`8-reference/reproducing` |
 #
 # Each chapter asks one question and runs by itself, and its code checks the theorems and the sentences against each run. It starts with a cell of settings that you can change. All chapters share this one:
 

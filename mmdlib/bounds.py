@@ -42,7 +42,7 @@ def objective_gap_bound(
         & R^2 \Big(\frac{c^2 + 2c + 2}{n_u} + \sum_y \frac{2}{n_y}\Big) \\
         & \times \Big(1 + \sqrt{\log\tfrac{2}{\delta}}\Big)^2
 
-    It is proved in :doc:`/book/lemma-1`.
+    It is proved in :doc:`/book/2-guarantees/lemma-1`.
 
     Parameters
     ----------
@@ -81,7 +81,7 @@ def squared_error_bound(
     r"""Equation (5) of Iyer et al. (2014), a bound on :math:`\|\hat\theta - \theta^*\|^2`.
 
     It is :func:`objective_gap_bound` divided by ``mineig``. As in the paper, the norm runs over
-    classes 1 to c. See :doc:`/book/theorem-1`.
+    classes 1 to c. See :doc:`/book/2-guarantees/theorem-1`.
 
     Parameters
     ----------
@@ -113,7 +113,7 @@ def singular_value_bound(
         \eta = {} & \sqrt{\frac{c}{n_0} + \sum_{y \ge 1} \frac{1}{n_y}} \\
         & \times \Big(R + \rho \sqrt{\tfrac12 \log\tfrac{1}{\delta}}\Big)
 
-    :doc:`/book/lemma-2` proves it, and shows why the printed lemma needs replacing.
+    :doc:`/book/2-guarantees/lemma-2` proves it, and shows why the printed lemma needs replacing.
 
     Parameters
     ----------
@@ -154,7 +154,7 @@ def hoeffding_bound(
         & \times \Big(R + \rho \sqrt{\tfrac12 \log\tfrac{1}{\delta}}\Big)
 
     The true ratios may be the shares among the unlabelled rows, or the weights of the mixture
-    that the rows were drawn from. See :doc:`/book/sharper-bounds`.
+    that the rows were drawn from. See :doc:`/book/6-beyond/sharper-bounds`.
 
     Parameters
     ----------
@@ -202,7 +202,7 @@ def bernstein_bound(
     :math:`\rho` times the largest weight of one row. The true ratios are the shares among the
     unlabelled rows.
     This beats :func:`hoeffding_bound` for wide kernels and large samples: see
-    :doc:`/book/measured-variances`.
+    :doc:`/book/6-beyond/measured-variances`.
 
     Parameters
     ----------
@@ -243,7 +243,7 @@ def min_eigenvalue(gram: ArrayLike) -> NDArray[np.float64]:
     r"""The paper's measure of separation, the least eigenvalue of :math:`\hat A^\top \hat A`.
 
     Column y of :math:`\hat A` is :math:`\hat\Phi_y - \hat\Phi_0`, so with three classes or more
-    the value depends on which class comes first. See :doc:`/book/lemma-2`.
+    the value depends on which class comes first. See :doc:`/book/2-guarantees/lemma-2`.
 
     Parameters
     ----------
@@ -273,7 +273,7 @@ def separation(gram: ArrayLike) -> NDArray[np.float64]:
         \Delta_{\min} = \min_{\|u\| = 1,\ \sum u_y = 0} \Big\|\sum_y u_y \hat\Phi_y\Big\|^2
 
     The squared error over all c + 1 classes is at most :math:`\|f\|^2 / \Delta_{\min}`. See
-    :doc:`/book/sharper-bounds`.
+    :doc:`/book/6-beyond/sharper-bounds`.
 
     Parameters
     ----------
@@ -303,7 +303,8 @@ def sensitivities(gram: ArrayLike) -> NDArray[np.float64]:
         \ell_0^2 & = 1^\top G^{-1} 1, \\
         \ell_y^2 & = (G^{-1})_{yy} \quad (y \ge 1).
 
-    The inequality also holds on the boundary of the simplex: see :doc:`/book/sharper-bounds`.
+    The inequality also holds on the boundary of the simplex.
+    See :doc:`/book/6-beyond/sharper-bounds`.
 
     Parameters
     ----------

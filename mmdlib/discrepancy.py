@@ -1,7 +1,7 @@
 """Distances between two samples: the MMD, and its supremum over a class of kernels.
 
 Samples are read as in :func:`~mmdlib.two_sample_test`, but never standardised.
-See :doc:`/book/generalized-mmd`.
+See :doc:`/book/5-slides/generalized-mmd`.
 """
 
 from collections.abc import Sequence

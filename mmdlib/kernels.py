@@ -39,7 +39,7 @@ class Kernel(ABC):
     """A positive definite function of two rows.
 
     ``kernel(A, B)`` is the matrix of :math:`k(a_i, b_j)`, of shape ``(len(A), len(B))``.
-    See :doc:`/book/distributions-as-points`.
+    See :doc:`/book/1-problem/distributions-as-points`.
     """
 
     @abstractmethod
@@ -173,7 +173,7 @@ class BSpline(_Radial):
     r"""The B-spline kernel :math:`\prod_f B_p((x_f - x'_f) / \sigma) / B_p(0)` on all real rows.
 
     :math:`B_p` is the convolution of :math:`p + 1` boxes of width one, so the kernel is zero once
-    a column differs by :math:`(p + 1) \sigma / 2`. See :doc:`/book/generalized-mmd`.
+    a column differs by :math:`(p + 1) \sigma / 2`. See :doc:`/book/5-slides/generalized-mmd`.
 
     Parameters
     ----------
@@ -211,7 +211,7 @@ class Poisson(_Unit):
     r"""The Poisson kernel :math:`\prod_f (1 - r)^2 / (1 - 2 r \cos(x_f - x'_f) + r^2)` on angles.
 
     It is characteristic on :math:`[0, 2\pi)^d`, and cannot tell :math:`x` from :math:`x + 2\pi`.
-    Give it radians, with ``standardize=False``. See :doc:`/book/generalized-mmd`.
+    Give it radians, with ``standardize=False``. See :doc:`/book/5-slides/generalized-mmd`.
 
     Parameters
     ----------

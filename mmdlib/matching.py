@@ -4,7 +4,7 @@ r"""Equations (3) and (4) of Iyer et al. (2014), and the choice of a width.
           \hat\Phi_U = \frac{1}{n_u} \sum_{u \in U} \Phi(u)
 
 are the mean embeddings of class :math:`y` and of the unlabelled rows. The estimate is the mixture
-of the former that is nearest to the latter: see :doc:`/book/mmd-estimator`.
+of the former that is nearest to the latter: see :doc:`/book/1-problem/mmd-estimator`.
 
 Rows are taken as they are, so put the columns on one scale first. The C classes come in the order
 of ``numpy.unique(y)``. For tables, streams and intervals, use :class:`~mmdlib.MMDQuantifier`.

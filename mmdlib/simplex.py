@@ -5,7 +5,7 @@ r"""Equation (4): the quadratic program behind every estimate.
 
 With :math:`Q_{yz} = \langle \hat\Phi_y, \hat\Phi_z \rangle` and
 :math:`b_y = \langle \hat\Phi_y, \hat\Phi_U \rangle` this is the estimator of
-:doc:`/book/mmd-estimator`, written on all the classes.
+:doc:`/book/1-problem/mmd-estimator`, written on all the classes.
 """
 
 import numpy as np

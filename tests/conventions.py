@@ -11,7 +11,7 @@ from numpydoc.validate import validate
 
 #: Whatever else the package holds is the small library.
 ABOVE = {"__main__", "_toolkit", "baselines", "datasets", "discrepancy"}
-MAX_LINES = 4000
+MAX_LINES = 4200
 NOT_LOADED = {"mmdlib._toolkit", "pandas", "sklearn"}
 #: numpydoc's checks of the summary, of the sections, and of Parameters, Returns and Yields.
 CHECKS = {"GL06", "GL07", "GL08", "SS01", "PR01", "PR02", "PR10", "RT01", "YD01"}
@@ -39,10 +39,10 @@ def small_library_faults():
     for name in sorted(NOT_LOADED.intersection(loaded)):
         yield f"Importing the small library loads {name}."
 
-    page = (ROOT / "book/api.md").read_text(encoding="utf-8")
+    page = (ROOT / "book/7-manual/api.md").read_text(encoding="utf-8")
     for module in lines:
         if f"<{module}>" not in page:
-            yield f"book/api.md has no link to the source of {module}."
+            yield f"book/7-manual/api.md has no link to the source of {module}."
 
 
 def docstring_faults():

@@ -55,7 +55,7 @@ def commands(text):
 
 def run_chapter(name, programs, folder):
     """Run the code that a chapter shows, and then its commands. Return what they print."""
-    cells = jupytext.read(ROOT / "book" / name, fmt="py:percent").cells
+    cells = jupytext.read(ROOT / "book/7-manual" / name, fmt="py:percent").cells
     shown = [cell for cell in cells if not UNSEEN & set(cell.metadata.get("tags", []))]
     code = "\n".join(cell.source for cell in shown if cell.cell_type == "code")
     prose = "\n".join(cell.source for cell in shown if cell.cell_type == "markdown")

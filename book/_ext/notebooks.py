@@ -29,7 +29,7 @@ from sphinx.application import Sphinx
 from sphinx.config import Config
 
 BRANCH = "notebooks"  # where the Pages workflow publishes them
-SITE_ONLY = {"book/api"}
+SITE_ONLY = {"book/7-manual/api"}
 CUT = "\ue000"  # marks the place of a code cell in the prose
 FOLDED = {
     "solution": "Solution",
@@ -228,7 +228,10 @@ def write(app: Sphinx, page: str, template: str, context: dict[str, Any], tree: 
         if site:
             return urljoin(f"{site}{page}.html", link)
         target = urlsplit(urljoin(f"{page}.html", link)).path.removesuffix(".html")
-        is_notebook = target in app.env.found_docs - SITE_ONLY - {page, "book/bibliography"}
+        is_notebook = target in app.env.found_docs - SITE_ONLY - {
+            page,
+            "book/8-reference/bibliography",
+        }
         return f"{Path(target).name}.ipynb" if is_notebook else None
 
     path = notebook_of(app, page)

@@ -44,7 +44,8 @@ def main() -> None:
     for chapter in CHAPTERS:
         print(f"Running {chapter}.py", flush=True)
         notebook = BOOK.parent / "_build" / "reproduce" / f"{chapter}.ipynb"
-        command = [BOOK / "_ext" / "execute.py", BOOK / f"{chapter}.py", notebook, f"{rerun=}"]
+        source = BOOK / "4-experiments" / f"{chapter}.py"
+        command = [BOOK / "_ext" / "execute.py", source, notebook, f"{rerun=}"]
         if status := subprocess.run([sys.executable, *command]).returncode:
             raise SystemExit(status)
 

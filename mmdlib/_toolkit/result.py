@@ -63,7 +63,7 @@ class Estimate:
     """Class shares with their intervals and the fit test, as returned by ``estimate``.
 
     Printing it gives a table, and says in words when the numbers should not be trusted.
-    See :doc:`/book/error-bars`.
+    See :doc:`/book/6-beyond/error-bars`.
 
     Attributes
     ----------

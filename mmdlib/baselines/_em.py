@@ -23,7 +23,7 @@ class EM(Baseline):
         \theta_y \leftarrow \frac{1}{n_u} \sum_{x \in U}
         \frac{p(y|x)\,\theta_y/\pi_y}{\sum_z p(z|x)\,\theta_z/\pi_z}.
 
-    It is consistent if the posteriors are calibrated. See :doc:`/book/protocol`.
+    It is consistent if the posteriors are calibrated. See :doc:`/book/4-experiments/protocol`.
 
     Parameters
     ----------

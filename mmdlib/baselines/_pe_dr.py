@@ -26,7 +26,8 @@ class PEDR(Baseline):
     .. math:: \theta^\top \big(H^\top M H - \tfrac12 H^\top M G M H\big) \theta,
 
     over the simplex. The width and :math:`\lambda` are cross-validated afresh for each U, so
-    ``predict`` does the work, and holds all of U in memory. See :doc:`/book/protocol`.
+    ``predict`` does the work, and holds all of U in memory.
+    See :doc:`/book/4-experiments/protocol`.
 
     Parameters
     ----------

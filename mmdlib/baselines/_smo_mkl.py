@@ -30,7 +30,7 @@ class SMOMKL(Baseline):
         \sum_i \alpha_i - \frac18 \Big(\sum_k (\alpha^\top H_k \alpha)^q\Big)^{2/q}.
 
     The pairs vote, and the estimate is the share of rows that each class wins. It is biased
-    whenever the classifier errs and the ratios shift: see :doc:`/book/protocol`.
+    whenever the classifier errs and the ratios shift: see :doc:`/book/4-experiments/protocol`.
     Memory grows as the square of the number of labelled rows, so give it a few thousand at most.
     It also grows as the rows times the pairs of classes, and hundreds of classes are refused.
 

@@ -24,7 +24,7 @@ class MissingDataError(FileNotFoundError):
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A data set, with its rows, classes and labels as :doc:`/book/data-sets` describes them.
+    """A data set's rows and labels, as :doc:`/book/8-reference/data-sets` describes them.
 
     Attributes
     ----------
@@ -136,7 +136,7 @@ def load(name: str, download: bool = False) -> Dataset:
 
     The first copy found is used: in the folder named by the environment variable
     ``MMDLIB_DATA``, then in the download cache, then in an installed package.
-    See :doc:`/book/data-sets`.
+    See :doc:`/book/8-reference/data-sets`.
 
     Parameters
     ----------

@@ -1,7 +1,7 @@
 r"""Section 3 of Iyer et al. (2014): learn the weights of a kernel :math:`\sum_j w_j k_j`.
 
 :func:`learn_kernel` does it all. The other functions are its steps, which the chapters from
-:doc:`/book/learning-the-weights` onwards build by hand. Rows and classes are as in
+:doc:`/book/3-learning/learning-the-weights` onwards build by hand. Rows and classes are as in
 :mod:`mmdlib.matching`. Ratios have an entry for each of the C classes; only the matrices
 :math:`G_j = \hat A_j^\top \hat A_j` use the paper's c = C - 1 coordinates.
 """

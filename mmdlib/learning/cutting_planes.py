@@ -85,7 +85,7 @@ def cutting_planes(
 
     Each round solves the program with the constraints found so far, which gives a lower bound on
     the optimum. Then :func:`most_violated` adds one for each set, and gives an upper bound.
-    See :doc:`/book/learning-the-solver`.
+    See :doc:`/book/3-learning/learning-the-solver`.
 
     Parameters
     ----------

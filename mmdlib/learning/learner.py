@@ -117,7 +117,7 @@ def learn_kernel(
 
     for each training set :math:`i` and all ratios with :math:`E(\theta^*_i, \theta) \ge
     \varepsilon`. Here :math:`\lambda^*` is that of :func:`best_separation`, and the sets are
-    resampled from the labelled rows. See :doc:`/book/learning-the-program`.
+    resampled from the labelled rows. See :doc:`/book/3-learning/learning-the-program`.
 
     It is solved for at most 50 classes, and for fewer if there are over 8,000 base kernels.
 

@@ -34,7 +34,7 @@ def most_violated(
     .. math:: \max_\theta\ & E(\theta^*_i, \theta) - w^\top \delta F_i(\theta) \\
               \text{s.t.}\ & E(\theta^*_i, \theta) \ge \varepsilon
 
-    This is the separation oracle of :doc:`/book/learning-the-oracle`.
+    This is the separation oracle of :doc:`/book/3-learning/learning-the-oracle`.
 
     Parameters
     ----------

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 ROOT = Path(__file__).parents[2]
-CHAPTERS = sorted(ROOT.glob("book/*.py"))
+CHAPTERS = [ROOT / "book/index.py", *sorted(ROOT.glob("book/[0-9]-*/*.py"))]
 PARTS = yaml.safe_load((ROOT / "_toc.yml").read_text(encoding="utf-8"))["parts"]
 NUMBERED = [page["file"] for part in PARTS if part.get("numbered") for page in part["chapters"]]
 EXPERIMENTS = ["protocol", "varying-ratio", "varying-size", "kernel-selection", "what-reproduced"]
@@ -100,14 +100,15 @@ def faults_of_ending(text):
 def test_a_chapter_keeps_the_rules(path):
     text = path.read_text(encoding="utf-8")
     faults = list(faults_of_code(text))
-    if f"book/{path.stem}" in NUMBERED:
+    if f"book/{path.parent.name}/{path.stem}" in NUMBERED:
         faults += faults_of_ending(text)
     assert not faults, "\n".join(faults)
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_the_notes_of_an_experiment_quote_the_section_that_they_stand_in(name):
-    assert list(misquotations((ROOT / f"book/{name}.py").read_text(encoding="utf-8"))) == []
+    text = (ROOT / f"book/4-experiments/{name}.py").read_text(encoding="utf-8")
+    assert list(misquotations(text)) == []
 
 
 def test_a_paraphrase_and_a_note_under_the_wrong_heading_are_found():
@@ -118,7 +119,8 @@ def test_a_paraphrase_and_a_note_under_the_wrong_heading_are_found():
 
 def test_every_page_is_in_the_outline():
     listed = {Path(page["file"]).name for part in PARTS for page in part["chapters"]}
-    assert listed | {"index"} == {path.stem for path in [*CHAPTERS, *ROOT.glob("book/*.md")]}
+    pages = [*CHAPTERS, *ROOT.glob("book/[0-9]-*/*.md")]
+    assert listed | {"index"} == {path.stem for path in pages}
 
 
 CAPTIONED = '# %% mystnb={{"figure": {{"caption": "{}"}}}}\n'

@@ -32,7 +32,7 @@ def chapter(tmp_path):
     numbers = count()
 
     def experiment(name, old="", new=""):
-        cells = jupytext.read(BOOK / f"{name}.py").cells
+        cells = jupytext.read(BOOK / "4-experiments" / f"{name}.py").cells
         code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
         code = code.partition("experiment = Experiment(")[0].replace("\nsetup()", "")
         assert old in code

@@ -53,10 +53,11 @@ def built(tmp_path_factory):
     root = tmp_path_factory.mktemp("project")
     for folder in ("_ext", "_static"):
         shutil.copytree(ROOT / "book" / folder, root / "book" / folder)
-    for name in ("_config.yml", "book/references.bib", "book/bibliography.md"):
+    for name in ("_config.yml", "book/references.bib", "book/8-reference/bibliography.md"):
         shutil.copy(ROOT / name, root / name)
     (root / "book/chapter.py").write_text(CHAPTER)
-    outline = "format: jb-book\nroot: book/bibliography\nparts:\n- caption: Part\n  chapters:\n"
+    outline = "format: jb-book\nroot: book/8-reference/bibliography\n"
+    outline += "parts:\n- caption: Part\n  chapters:\n"
     (root / "_toc.yml").write_text(f"{outline}  - file: book/chapter")
 
     author = ["-c", "user.name=Test", "-c", "user.email=test@example.org"]

@@ -181,9 +181,11 @@ def test_jupyterlab_opens_at_the_contents_and_a_chapter_reads_and_plays(lab, bro
     notebook = page.locator(".jp-NotebookPanel:visible")
     links = notebook.locator(".jp-MarkdownCell li a")
     expect(links).to_have_count(len(OUTLINE) - 1)  # all but the API
-    assert links.nth(OUTLINE.index("book/why-counting-fails")).inner_text().startswith("1. ")
+    assert (
+        links.nth(OUTLINE.index("book/1-problem/why-counting-fails")).inner_text().startswith("1. ")
+    )
 
-    links.nth(OUTLINE.index("book/theorem-1")).click()
+    links.nth(OUTLINE.index("book/2-guarantees/theorem-1")).click()
     statement = notebook.locator("blockquote", has_text="Theorem 1 (Iyer").first
     expect(statement.locator("mjx-container, .katex").first).to_be_visible()
     assert notebook.locator("mjx-merror, .katex-error").count() == 0

@@ -40,7 +40,8 @@ def stored_tables():
 @pytest.mark.parametrize("chapter", SETTINGS)
 def test_a_chapter_runs_at_other_settings_and_leaves_the_store_alone(chapter, tmp_path):
     before, target = stored_tables(), tmp_path / "trial.ipynb"
-    command = [sys.executable, "book/_ext/execute.py", f"book/{chapter}.py", target]
+    (source,) = ROOT.glob(f"book/[0-9]-*/{chapter}.py")
+    command = [sys.executable, "book/_ext/execute.py", source, target]
     command += shlex.split(SETTINGS[chapter])
     # With only the data sets that are installed, as when the site is published.
     bare = os.environ | dict.fromkeys(["MMDLIB_DATA", "XDG_CACHE_HOME"], str(tmp_path))

@@ -64,7 +64,7 @@ def test_the_root_leads_to_the_welcome_page(reader):
 
 def test_the_menu_opens_on_a_phone(browser):
     reader = Reader(browser, SITE, viewport=PHONE)
-    reader.open("book/notation.html")
+    reader.open("book/0-start/notation.html")
     reader.page.locator(".primary-toggle:visible").first.click()
     reader.page.locator(".bd-docs-nav a[href='theorem-1.html']").click()
     reader.page.wait_for_url("**/theorem-1.html")
@@ -72,7 +72,7 @@ def test_the_menu_opens_on_a_phone(browser):
 
 def test_the_drawer_of_contents_shuts_after_a_tap(browser):
     reader = Reader(browser, SITE, viewport=PHONE, has_touch=True, is_mobile=True)
-    reader.open("book/data-sets.html")
+    reader.open("book/8-reference/data-sets.html")
     reader.page.locator(".secondary-toggle:visible").first.tap()
     reader.page.locator("dialog[open] a", has_text="How a copy is checked").tap()
     reader.page.wait_for_function(f"({IN_SIGHT})().includes('How a copy is checked')")
@@ -81,7 +81,7 @@ def test_the_drawer_of_contents_shuts_after_a_tap(browser):
 
 def test_a_tap_on_the_hint_scrolls_the_figure_and_stays_on_the_page(browser):
     reader = Reader(browser, SITE, viewport={"width": 240, "height": 740}, has_touch=True)
-    reader.open("book/what-reproduced.html")
+    reader.open("book/4-experiments/what-reproduced.html")
     reader.page.locator(".picture + .scroll-hint").first.tap()
     reader.page.wait_for_function("document.querySelector('.picture.scrolls').scrollLeft > 0")
     assert reader.page.url.endswith("what-reproduced.html")
@@ -89,13 +89,13 @@ def test_a_tap_on_the_hint_scrolls_the_figure_and_stays_on_the_page(browser):
 
 def test_a_wide_table_shows_every_column_on_a_phone(browser):
     reader = Reader(browser, SITE, viewport=PHONE)
-    reader.open("book/data-sets.html")
+    reader.open("book/8-reference/data-sets.html")
     cells = reader.page.locator("article td:visible")
     assert cells.count() > 50
     assert max(cells.evaluate_all("all => all.map(td => td.getBoundingClientRect().right)")) <= 390
 
 
-@pytest.mark.parametrize("name", ["book/varying-ratio.html", LISTING])
+@pytest.mark.parametrize("name", ["book/4-experiments/varying-ratio.html", LISTING])
 def test_no_line_of_code_is_cut_off_on_a_desktop(reader, name):
     reader.open(name)
     boxes = reader.page.locator("article pre:visible")
@@ -104,7 +104,7 @@ def test_no_line_of_code_is_cut_off_on_a_desktop(reader, name):
 
 def test_no_display_scrolls_unmarked_on_a_phone(browser):
     reader = Reader(browser, SITE, viewport=PHONE)
-    reader.open("book/api.html")
+    reader.open("book/7-manual/api.html")
     inner = reader.page.locator("div.math mjx-container")
     moved = inner.evaluate_all("all => all.map(box => (box.scrollBy(9, 0), box.scrollLeft))")
     assert moved and not any(moved)  # only the box around it may scroll, which fit.js marks
@@ -112,7 +112,7 @@ def test_no_display_scrolls_unmarked_on_a_phone(browser):
 
 @pytest.mark.parametrize("name", STATEMENTS)
 def test_the_paper_map_lands_on_the_statement(reader, name):
-    reader.open("book/paper-map.html")
+    reader.open("book/8-reference/paper-map.html")
     row = reader.page.locator("tr", has_text=re.compile(rf"^\s*{re.escape(name)}(?![.\d])")).first
     follow(reader, row.locator("a").first)
     assert reader.page.url.endswith(f"#{STATEMENTS[name]}")
@@ -122,7 +122,7 @@ def test_the_paper_map_lands_on_the_statement(reader, name):
 
 def test_the_errata_land_on_the_first_order_condition(browser):
     reader = Reader(browser, SITE, viewport=PHONE)
-    reader.open("book/errata.html")
+    reader.open("book/8-reference/errata.html")
     follow(reader, reader.page.locator("article a", has_text="first-order condition").first)
     assert "first-order condition" in reader.page.evaluate(IN_SIGHT).lower()
 
@@ -146,7 +146,7 @@ def test_search_puts_the_statement_first_and_quotes_readably(reader, words, firs
 
 def test_every_example_of_the_api_runs_when_copied(reader, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    reader.open("book/api.html")
+    reader.open("book/7-manual/api.html")
     examples = reader.copy_everything()
     assert len(examples) > 30
     failures = []
@@ -161,7 +161,7 @@ def test_every_example_of_the_api_runs_when_copied(reader, tmp_path, monkeypatch
 
 @pytest.mark.parametrize("method", ["fit", "predict", "estimate"])
 def test_an_inherited_method_links_to_its_source(method):
-    signature = parsed("book/api.html").find(id=f"mmdlib.AutoQuantifier.{method}")
+    signature = parsed("book/7-manual/api.html").find(id=f"mmdlib.AutoQuantifier.{method}")
     assert f"def {method}(" in line_at(signature.find(class_="viewcode-link").parent)
 
 
@@ -180,8 +180,8 @@ def test_a_chapter_links_to_the_stored_tables_that_it_read():
     def tables(page):
         return {link.text for link in parsed(page).select("footer.behind a[href*='_tables/']")}
 
-    assert "paper_errors.csv" in tables("book/varying-ratio.html")
-    assert not tables("book/lemma-1.html")
+    assert "paper_errors.csv" in tables("book/4-experiments/varying-ratio.html")
+    assert not tables("book/2-guarantees/lemma-1.html")
 
 
 @pytest.mark.parametrize("page", CHAPTERS)
@@ -199,7 +199,7 @@ def test_every_stored_table_leads_to_the_code_that_made_it(page):
 
 
 def test_every_verdict_leads_to_its_code_and_to_a_figure_of_the_data_that_it_rests_on():
-    rows = parsed("book/what-reproduced.html").select("#the-verdicts tbody tr")
+    rows = parsed("book/4-experiments/what-reproduced.html").select("#the-verdicts tbody tr")
     assert len(rows) == len(CLAIMS)
     for row, (key, claim) in zip(rows, CLAIMS.items(), strict=True):
         assert line_at(row.find("a", string="code")).lstrip().startswith(f'"{key}": Claim(')

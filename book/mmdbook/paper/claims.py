@@ -1,6 +1,6 @@
 """The paper's empirical claims, each as a ratio of errors, and the rules that judge them.
 
-The rules are stated in :doc:`/book/what-reproduced`.
+The rules are stated in :doc:`/book/4-experiments/what-reproduced`.
 """
 
 from collections.abc import Callable, Sequence

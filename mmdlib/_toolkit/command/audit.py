@@ -9,6 +9,7 @@ import pandas as pd
 
 from mmdlib._arrays import Codes
 from mmdlib._toolkit.command import tickets
+from mmdlib._toolkit.command.files.opening import Table, blaming
 from mmdlib._toolkit.command.grouping import Grouping
 from mmdlib._toolkit.command.learning import Labelled, Learnt, learn, read_files
 from mmdlib._toolkit.command.options import Options
@@ -18,7 +19,6 @@ from mmdlib._toolkit.command.stream import numbered, stream_of
 from mmdlib._toolkit.command.tickets import Columns, FirstTicket, Ticket
 from mmdlib._toolkit.estimators import steps
 from mmdlib._toolkit.estimators.drawing import Draw
-from mmdlib._toolkit.files.opening import Table, blaming
 from mmdlib._toolkit.notices import notify, warn
 from mmdlib._toolkit.tables.names import counted, key, locate, spelt
 

@@ -133,8 +133,8 @@ def _audit(options: Options) -> int:
 
 def _check_targets(targets: list[Path | None], options: Options) -> None:
     """Refuse a file that cannot be written, that the command also reads, or that holds labels."""
+    from mmdlib._toolkit.command.files.opening import split_sheet
     from mmdlib._toolkit.command.sheets import check_replaceable
-    from mmdlib._toolkit.files.opening import split_sheet
 
     taken = [split_sheet(name)[0] for name in input_names(options)]
     for target in filter(None, targets):

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from mmdlib._toolkit.command.files.opening import Table, blaming
 from mmdlib._toolkit.command.labels import point_out_doubles, read_groups
 from mmdlib._toolkit.command.options import Options
-from mmdlib._toolkit.files.opening import Table, blaming
 from mmdlib._toolkit.tables import cells, times
 from mmdlib._toolkit.tables.context import Context
 from mmdlib._toolkit.tables.names import folded, quoted

@@ -8,13 +8,13 @@ from typing import Any
 
 from mmdlib._toolkit.command.audit import match_audits
 from mmdlib._toolkit.command.baseline import find_baselines
+from mmdlib._toolkit.command.files.opening import blaming
 from mmdlib._toolkit.command.grouping import Grouping, calendar_order
 from mmdlib._toolkit.command.learning import learn, read_files
 from mmdlib._toolkit.command.options import Options
 from mmdlib._toolkit.command.results import Part, Results, some
 from mmdlib._toolkit.command.stream import stream_of
 from mmdlib._toolkit.estimators import across_groups, steps
-from mmdlib._toolkit.files.opening import blaming
 from mmdlib._toolkit.notices import notify
 from mmdlib._toolkit.scorers.summary import Summary
 from mmdlib._toolkit.tables.names import natural, quote

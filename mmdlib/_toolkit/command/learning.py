@@ -12,9 +12,9 @@ import pandas as pd
 
 import mmdlib
 from mmdlib._arrays import Codes
+from mmdlib._toolkit.command.files.opening import Table, blaming, open_table
 from mmdlib._toolkit.command.labels import read_groups, read_labels
 from mmdlib._toolkit.command.options import Options
-from mmdlib._toolkit.files.opening import Table, blaming, open_table
 from mmdlib._toolkit.notices import as_notice, warn
 from mmdlib._toolkit.scorers.base import FittedScorer, Scorer
 from mmdlib._toolkit.tables.cells import MISSING

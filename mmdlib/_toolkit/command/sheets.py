@@ -18,12 +18,12 @@ import numpy as np
 import pandas as pd
 
 from mmdlib._toolkit.command import tickets
+from mmdlib._toolkit.command.files.content import Content
+from mmdlib._toolkit.command.files.opening import blaming
 from mmdlib._toolkit.command.labels import read_labels
 from mmdlib._toolkit.command.learning import open_file
 from mmdlib._toolkit.command.options import Options
 from mmdlib._toolkit.command.output import csv_text
-from mmdlib._toolkit.files.content import Content
-from mmdlib._toolkit.files.opening import blaming
 from mmdlib._toolkit.tables import cells
 from mmdlib._toolkit.tables.classes import class_codes
 from mmdlib._toolkit.tables.context import Context

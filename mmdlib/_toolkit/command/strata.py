@@ -17,12 +17,12 @@ import numpy as np
 import pandas as pd
 
 from mmdlib._arrays import Array, Codes
+from mmdlib._toolkit.command.files.opening import Table, blaming
 from mmdlib._toolkit.command.grouping import Group, Grouping
 from mmdlib._toolkit.command.sheets import Entry
 from mmdlib._toolkit.command.stream import read_weights, stream_of
 from mmdlib._toolkit.command.survey import Pieces, Survey
 from mmdlib._toolkit.command.tickets import Columns, FirstTicket, Ticket
-from mmdlib._toolkit.files.opening import Table, blaming
 from mmdlib._toolkit.inference.inclusion import inclusion
 from mmdlib._toolkit.notices import Notice, notify
 from mmdlib._toolkit.tables.classes import spelling

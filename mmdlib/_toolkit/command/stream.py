@@ -7,8 +7,8 @@ import pandas as pd
 from tqdm import tqdm
 
 from mmdlib._arrays import Array, Codes
+from mmdlib._toolkit.command.files.opening import Table
 from mmdlib._toolkit.command.grouping import Grouping
-from mmdlib._toolkit.files.opening import Table
 from mmdlib._toolkit.tables import cells
 from mmdlib._toolkit.tables.context import Context
 from mmdlib._toolkit.tables.names import quoted

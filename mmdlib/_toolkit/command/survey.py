@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 
 from mmdlib._arrays import Codes
+from mmdlib._toolkit.command.files.opening import Table, blaming
 from mmdlib._toolkit.command.grouping import Group, Grouping
 from mmdlib._toolkit.command.stream import numbered
 from mmdlib._toolkit.command.tickets import Columns, code
-from mmdlib._toolkit.files.opening import Table, blaming
 from mmdlib._toolkit.tables.names import counted, locate, quoted
 
 Pieces = frozenset[int]

@@ -1,6 +1,6 @@
 """The ticket of an audited row, and the hashes by which rows and groups are known again.
 
-book/command-line.md documents the format. People pay for the labels that these hashes identify,
+The manual documents the format. People pay for the labels that these hashes identify,
 so none of them may ever change.
 """
 
@@ -18,10 +18,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mmdlib._arrays import Array, Codes
+from mmdlib._toolkit.command.files.opening import Table
 from mmdlib._toolkit.command.grouping import Grouping
 from mmdlib._toolkit.command.options import PERIODS
 from mmdlib._toolkit.command.stream import read_weights
-from mmdlib._toolkit.files.opening import Table
 from mmdlib._toolkit.tables import cells
 from mmdlib._toolkit.tables.context import Context
 from mmdlib._toolkit.tables.names import key

@@ -15,7 +15,7 @@ class AuditQuantifier(Estimator):
     """Estimate class shares from an audit alone, made less noisy by guesses. It needs no ``fit``.
 
     The guesses may come from anywhere, such as a language model. The audit measures their bias,
-    so poor ones only widen the interval. See :doc:`/book/your-own-model`.
+    so poor ones only widen the interval. See :doc:`/book/7-manual/your-own-model`.
 
     Parameters
     ----------

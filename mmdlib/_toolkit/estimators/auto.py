@@ -33,7 +33,7 @@ class AutoQuantifier(Quantifier):
 
     .. math:: s_y(x) = p_y(x) \Big/ \sum_z \theta_z p_z(x),
 
-    and leans on their likelihood while labels are few. See :doc:`/book/better-estimator`.
+    and leans on their likelihood while labels are few. See :doc:`/book/6-beyond/better-estimator`.
 
     Parameters
     ----------
@@ -106,9 +106,9 @@ class AutoQuantifier(Quantifier):
         ----------
         X : array, sparse matrix or DataFrame of shape (n, d), or list of n texts
             A DataFrame may hold numbers, categories, booleans, dates, text and missing cells.
-            ``columns_`` then says how each column was read; see :doc:`/book/tables`. Rows with
-            an absurdly far cell are left out with a notice, and so are copies if all have as many.
-            ``kept_rows_`` holds the positions of the rest.
+            ``columns_`` then says how each column was read; see :doc:`/book/7-manual/tables`.
+            Rows with an absurdly far cell are left out with a notice, and so are copies if all
+            have as many. ``kept_rows_`` holds the positions of the rest.
         y : sequence of n labels
             Strings or integers, with at least two classes.
         groups : sequence of n names, or the name of a column of X, optional

@@ -61,7 +61,7 @@ class Estimator(BaseEstimator):
 
         .. math:: \sum_z (\theta_z / n_u + \theta_z^2 / n_z) \operatorname{Var}(g_y \mid z)
 
-        counts the noise of both samples. See :doc:`/book/error-bars`.
+        counts the noise of both samples. See :doc:`/book/6-beyond/error-bars`.
 
         Parameters
         ----------
@@ -77,7 +77,7 @@ class Estimator(BaseEstimator):
             The estimate then rests on that sample being random and rightly labelled, and not on
             the classes being unchanged. Its interval is approximate, with heuristic
             :ref:`safeguards <safeguards-audits>`. A label of no known class becomes a class.
-            See `choose_audit` and :doc:`/book/audits`.
+            See `choose_audit` and :doc:`/book/6-beyond/audits`.
         chances : str, or sequence of length n_u, optional
             Likewise, each row's chance of being audited, on any scale, if they were not all equal.
             `choose_audit` gives them for each design. A row with the chance 0 may be of any class,
@@ -133,7 +133,7 @@ class Estimator(BaseEstimator):
             Let groups with few labels, or none, borrow from the audit of the others. Their basis
             is then "pooled", and `level` holds *on average over the groups*: an unusual one is
             covered less often. A group whose own labels contradict the pool is doubtful, and one
-            with over 200 labels stands alone. See :doc:`/book/pooling`.
+            with over 200 labels stands alone. See :doc:`/book/6-beyond/pooling`.
 
         Returns
         -------
@@ -235,7 +235,7 @@ class Estimator(BaseEstimator):
         """Return the positions of the rows of `U` to label, for the ``audit`` of `estimate`.
 
         The rows are spread evenly over the groups and the model's guesses. They come in random
-        order, so any top part of the list is a fair sample too. See :doc:`/book/audits`.
+        order, so any top part of the list is a fair sample too. See :doc:`/book/6-beyond/audits`.
 
         Parameters
         ----------

@@ -1,4 +1,4 @@
-"""The two guarantees: `certificate` (book/sharper-bounds) and `certified_interval`.
+"""The two guarantees: `certificate` (book/6-beyond/sharper-bounds) and `certified_interval`.
 
 Their proofs need features that were fixed without the rows that they are applied to. So some
 labelled rows, the pilot, fix the encoding and the features, and only the rest enter the bound.
@@ -220,7 +220,7 @@ class _Witnesses:
 
 
 def certified_interval(scorer: FittedScorer, pilot: Pilot, U: Any, level: float) -> pd.DataFrame:
-    """Return the proved limits, widened to hold the estimate. See book/certified-intervals."""
+    """Return the proved limits, widened to hold the estimate."""
     summary = _read(scorer, U, pilot.encoder, pilot.total)
     mean = summary.mean("pilot")
     limits = certified_limits(pilot.held_out, pilot.rest, mean, summary.rows, level)

@@ -23,11 +23,12 @@ class MKLQuantifier(Quantifier):
     """Estimate class ratios by matching mean embeddings under a learnt kernel.
 
     This is :func:`mmdlib.learning.learn_kernel`, which solves program (11) of :cite:t:`iyer2014`,
-    followed by :class:`MMDQuantifier` with that kernel. See :doc:`/book/learning-in-practice`.
+    followed by :class:`MMDQuantifier` with that kernel.
+    See :doc:`/book/3-learning/learning-in-practice`.
 
     The intervals of ``estimate`` allow for the choice of the weights, by cross-fitting in three
-    folds: see :doc:`/book/error-bars`. The program is solved for at most 50 classes, and for fewer
-    if there are over 8,000 base kernels: see :ref:`the limits <files-limits>`.
+    folds: see :doc:`/book/6-beyond/error-bars`. The program is solved for at most 50 classes,
+    and for fewer if there are over 8,000 base kernels: see :ref:`the limits <files-limits>`.
 
     Parameters
     ----------

@@ -26,7 +26,7 @@ class MMDQuantifier(Quantifier):
               \Big\lVert \sum_y \theta_y \hat\Phi_y - \hat\Phi_U \Big\rVert^2
 
     over the simplex :cite:p:`iyer2014`. This is :func:`mmdlib.matching.estimate`, for tables and
-    streams, and with intervals. See :doc:`/book/mmd-estimator`.
+    streams, and with intervals. See :doc:`/book/1-problem/mmd-estimator`.
 
     Parameters
     ----------
@@ -42,7 +42,7 @@ class MMDQuantifier(Quantifier):
     grid : str
         The family's widths, as in :func:`~mmdlib.kernels.gaussian_family`.
     columns : dict, optional
-        How to read a table's columns, where the guess is wrong. See :doc:`/book/tables`.
+        How to read a table's columns, where the guess is wrong. See :doc:`/book/7-manual/tables`.
     embed : str, optional
         A pretrained sentence encoder that reads the text columns, in place of runs of characters:
         its name on the Hugging Face hub, or its folder. It needs the extra ``embed``.
@@ -99,7 +99,8 @@ class MMDQuantifier(Quantifier):
         of any size, provided that each class has the same distribution in both sets. It allows
         for a kernel that was chosen or learnt from the labelled rows. It needs a kernel of known
         radius, and warns when it is too wide to say anything.
-        For a DataFrame it takes the kinds of the columns as given. See :doc:`/book/sharper-bounds`.
+        For a DataFrame it takes the kinds of the columns as given.
+        See :doc:`/book/6-beyond/sharper-bounds`.
 
         Parameters
         ----------

@@ -88,7 +88,7 @@ class Quantifier(Estimator):
         X : array, sparse matrix or DataFrame of shape (n, d), or list of n texts
             A DataFrame may hold numbers, categories, booleans, dates, text and missing cells.
             Afterwards ``columns_`` maps each of its columns to how it was read, and the
-            estimator's ``columns`` parameter overrides that. See :doc:`/book/tables`.
+            estimator's ``columns`` parameter overrides that. See :doc:`/book/7-manual/tables`.
         y : sequence of n labels
             Strings or integers, with at least two classes.
 
@@ -99,7 +99,8 @@ class Quantifier(Estimator):
         Notes
         -----
         Rows with an absurdly far cell are left out with a notice, and so are copies if every row
-        has as many. ``kept_rows_`` holds the positions of the rest. See :doc:`/book/safeguards`.
+        has as many. ``kept_rows_`` holds the positions of the rest.
+        See :doc:`/book/7-manual/safeguards`.
         """
         self._scorer = self._pilot = None
         self._scorer = self._fit(X, y)
@@ -131,7 +132,7 @@ class Quantifier(Estimator):
         U : array, sparse matrix or DataFrame of shape (n_u, d), or list of n_u texts
             A DataFrame's columns are matched to those of the labelled rows by name. U may also
             be an iterator of such chunks, or a Dask DataFrame or array; see
-            :doc:`/book/speed-and-scale`.
+            :doc:`/book/7-manual/speed-and-scale`.
 
         Returns
         -------
@@ -199,7 +200,7 @@ class Quantifier(Estimator):
         The score comes from your own kernels or classifier if you named any, and otherwise from
         the models of :class:`AutoQuantifier`. It is learnt at the first call, with a fixed seed.
         The columns' kinds are taken as given. If labelled rows seem to be copies, a notice says so.
-        See :doc:`/book/certified-intervals`.
+        See :doc:`/book/6-beyond/certified-intervals`.
 
         Parameters
         ----------

@@ -51,7 +51,7 @@ def two_sample_test(
     of one user, give false alarms far more often than it says: keep one row of each cluster.
 
     Time grows with the square of the number of rows, and memory linearly.
-    See :doc:`/book/two-sample-test`.
+    See :doc:`/book/5-slides/two-sample-test`.
 
     Parameters
     ----------

@@ -1,6 +1,6 @@
 """Limits on the shares that hold at every sample size.
 
-`share_limits` bounds the residual under one fixed kernel, as proved in book/sharper-bounds.
+`share_limits` bounds the residual under one fixed kernel, as the book's "Sharper bounds" proves.
 
 `certified_limits` bets against shares.
 Take a score g, centres m_z and a stake s, all fixed without the labelled rows at hand or U. Let
@@ -10,7 +10,7 @@ Take a score g, centres m_z and a stake s, all fixed without the labelled rows a
            · Π_z Π_{x in class z} (1 - θ_z n_u / n_z (φ(x) - 1)).
 
 At the true shares E W <= 1, so shares with W >= 1 / δ can be ruled out. The proof is in
-book/certified-intervals.
+book/6-beyond/certified-intervals.
 """
 
 from dataclasses import dataclass

@@ -4,7 +4,7 @@ Repeats are real if they come from the population, as a template spam does, and 
 is part of the class's distribution. They are mere copies if they come from the labelling, and then
 they make a class look easier and better known than it is. Only U can tell which. If the rows are
 independent, a fresh row matches a labelled one as often as a labelled one matches another (Good
-1953). See "Copies" in book/safeguards.
+1953). See "Copies" in book/7-manual/safeguards.
 """
 
 import warnings

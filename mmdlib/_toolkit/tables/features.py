@@ -185,7 +185,7 @@ class TableFeatures:
 
 
 class Unfamiliar:
-    """Finds the rows of which the labelled ones can say little. See book/tables.
+    """Finds the rows of which the labelled ones can say little. See book/7-manual/tables.
 
     A cell is lost if it is missing, of an unseen category, or off a scale such as 1 to 5, in a
     column where that hardly happens among the labelled rows. A column weighs as much as its most

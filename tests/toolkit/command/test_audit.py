@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from mmdlib._toolkit.command import main
-from mmdlib._toolkit.files import opening
+from mmdlib._toolkit.command.files import opening
 
 NUMBERS = ["rows", "ratio", "lower", "upper"]
 TICKET = "audit ticket"

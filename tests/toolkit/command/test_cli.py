@@ -13,7 +13,7 @@ import pytest
 
 from mmdlib import MMDQuantifier
 from mmdlib._toolkit.command import main
-from mmdlib._toolkit.files import opening
+from mmdlib._toolkit.command.files import opening
 
 FIELDS = ["file", "group", "label", "rows", "ratio", "lower", "upper", "fit_pvalue"]
 

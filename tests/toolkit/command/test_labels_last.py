@@ -15,7 +15,7 @@ import pytest
 
 from mmdlib import AuditQuantifier
 from mmdlib._toolkit.command import main
-from mmdlib._toolkit.files import opening
+from mmdlib._toolkit.command.files import opening
 
 NUMBERS = ["rows", "ratio", "lower", "upper"]
 TICKET = "audit ticket"

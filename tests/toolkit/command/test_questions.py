@@ -11,7 +11,7 @@ import pytest
 from tickets import tickets
 
 from mmdlib import AutoQuantifier
-from mmdlib._toolkit.files import opening
+from mmdlib._toolkit.command.files import opening
 
 NUMBERS = ["rows", "ratio", "lower", "upper"]
 GAPS = ["difference", "difference_lower", "difference_upper"]

@@ -1,0 +1,479 @@
+# %% [markdown]
+# # Audits: a few new labels
+#
+# **If we can label fifty of the new rows, what is the best use of them?**
+#
+# Every estimate so far leans on an assumption: that the classes have not changed, or that they have {doc}`changed <drift>` in a familiar way.
+# A few labels from the new rows, an {term}`audit`, let us drop those assumptions. In their place we need rows that are chosen at random, and labelled rightly.
+# The model then has a humbler job. It cannot bias the answer much, and if it is any good it makes the answer sharper.
+
+# %% tags=["parameters"]
+profile = "quick"
+m = 50  # rows that we can afford to label
+year = 2020  # the source whose share we want
+level = 0.95
+seed = 0
+
+# %% tags=["hide-input"]
+import warnings
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from scipy import stats
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from mmdbook import results
+from mmdbook.notebook import PALETTE, glue, prose, setup, table
+from mmdlib import AuditQuantifier, AutoQuantifier, datasets
+
+setup()
+rng = np.random.default_rng(seed)
+trials = {"quick": 2000, "full": 10000}[profile]
+z = stats.norm.ppf((1 + level) / 2)
+
+# %% [markdown]
+# ## A model that is out of date
+#
+# Each row is one observation of an Atlantic storm: its month, position and pressure. We want the share of rows in one year at which the storm was a hurricane.
+# The labelled rows are from before 1990, and a logistic regression learns from them.
+# Write $Y_i$ for 1 if row $i$ of $U$ is a hurricane and 0 if not, and $f_i$ for the model's probability that it is. We know every $f_i$, and no $Y_i$.
+
+# %%
+storms = datasets.load("storms")
+hurricane = (storms.y == "hurricane").astype(int)
+old, new = storms.groups < 1990, storms.groups == year
+X, y = storms.X[old], hurricane[old]
+U, Y = storms.X[new], hurricane[new]  # Y stays hidden, but for the rows that we audit
+n_u = len(U)
+if not 10 <= m < n_u:
+    raise ValueError(
+        f"Choose a year from 1990 to {storms.groups.max()}, and m from 10 to {n_u - 1}."
+    )
+
+classifier = make_pipeline(StandardScaler(), LogisticRegression()).fit(X, y)
+f = classifier.predict_proba(U)[:, 1]
+print(f"{n_u} rows; true share {Y.mean():.3f}; the model's mean {f.mean():.3f}")
+
+# %% tags=["remove-cell"]
+prose(f.mean() > Y.mean() + 0.03, "The model's mean is too high.")
+
+# %% [markdown]
+# The model's mean is too high, and nothing in $U$ alone could tell us by how much.
+#
+# ## The estimate
+#
+# **Step 1: the labels alone.** Label a set $S$ of $m$ rows, chosen at random. Bars mark means, over $S$ or over $U$.
+# Each row has the same chance of being in $S$, so $\bar Y_S$ is right on average. If $Y$ has the variance $s^2$ over $U$, with the divisor $n_u - 1$, then
+#
+# $$
+# \operatorname{Var} \bar Y_S = \frac{s^2}{m} \Big(1 - \frac{m}{n_u}\Big).
+# $$ (audits-variance)
+#
+# The last factor, the {term}`finite population correction`, says that a row which we have labelled holds no more doubt {cite:p}`cochran1977`.
+#
+# **Step 2: let the model say how lucky we were.** We know $\bar f_U$ exactly. If $\bar f_S$ is higher, our sample happens to hold too many rows that look like hurricanes, and $\bar Y_S$ is probably too high as well. So correct it:
+#
+# $$
+# \hat\theta = \bar Y_S + \lambda \, (\bar f_U - \bar f_S).
+# $$ (audits-estimate)
+#
+# Here is the step that carries the chapter. The correction has mean zero *whatever $f$ is*, because $S$ is random.
+# So for any fixed $\lambda$, the estimate is right on average. Drift, a bad model, even a model with its classes swapped, cannot bias it.
+# With $\lambda = 1$ this is the {term}`difference estimator` of survey sampling, known in machine learning as {term}`prediction-powered inference`.
+#
+# **Step 3: choose $\lambda$.** Apart from a constant, $\hat\theta$ is the sample's mean of the **residual** $r_i = Y_i - \lambda f_i$. So {eq}`audits-variance` holds with the variance of $r$ as $s^2$.
+# That is least when $\lambda$ is the slope of $Y$ on $f$, and is then smaller than before by the factor $1 - \rho^2$, where $\rho$ is their correlation.
+# We fit the slope on the audit itself, which costs a bias of order $1/m$, small beside noise of order $1/\sqrt m$. The result is called the *regression estimator*.
+
+
+# %%
+def corrected(S, guess):
+    """The estimate from the labels of the rows S, and its centred residuals."""
+    spread = guess[S] - guess[S].mean()
+    slope = max(spread @ Y[S] / (spread @ spread), 0)
+    estimate = Y[S].mean() + slope * (guess.mean() - guess[S].mean())
+    return estimate, Y[S] - Y[S].mean() - slope * spread
+
+
+def at_random():
+    return rng.choice(n_u, m, replace=False)
+
+
+# %% [markdown]
+# **Step 4: leave less to luck.** Sort the rows by $f$, cut them into $m$ equal slices, and take one row from each. This is {term}`stratified sampling`, and the slices are its *strata*. A few rows are left over, so a random few sit out first.
+# Every row still has the same chance, which is all that Step 2 needed. Then shuffle the list, so that somebody who tires halfway has a fair sample too.
+
+
+# %%
+def one_from_each_slice():
+    each = n_u // m
+    playing = rng.permutation(n_u)[: m * each]
+    slices = playing[np.argsort(f[playing])].reshape(m, each)
+    return rng.permutation(slices[np.arange(m), rng.integers(each, size=m)])
+
+
+# %% [markdown]
+# We repeat each kind of audit {glue:text}`audits-trials` times. To test the claim of Step 2, we add a useless model, whose guesses are shuffled.
+
+# %%
+useless = rng.permutation(f)
+kinds = {
+    "labels alone": lambda: Y[at_random()].mean(),
+    "with a useless model": lambda: corrected(at_random(), useless)[0],
+    "with the model": lambda: corrected(at_random(), f)[0],
+    "with the model and slices": lambda: corrected(one_from_each_slice(), f)[0],
+}
+estimates = pd.DataFrame({name: [kind() for _ in range(trials)] for name, kind in kinds.items()})
+
+alone = estimates["labels alone"]
+variance = Y.var(ddof=1) / m * (1 - m / n_u)
+assert abs(alone.mean() - Y.mean()) <= 5 * np.sqrt(variance / trials), "The mean is unbiased."
+assert np.isclose(alone.var(), variance, rtol=0.25), "Its variance is as in Step 1."
+
+# %% tags=["remove-cell"]
+noise = estimates.std()
+glue("audits-trials", trials, ",d")
+worth = 1 / (noise.iloc[-1] ** 2 / Y.var(ddof=1) + 1 / n_u)  # Step 1's variance, solved for m
+glue("audits-worth", worth, ".0f")
+glue("audits-m", m)
+prose((estimates.mean() - Y.mean()).abs().max() < 0.01, "All four are centred on the truth.")
+prose(worth >= 2 * m, "A good model makes each label worth two or more.")
+prose(noise.iloc[1] < 1.05 * noise.iloc[0], "A useless model costs almost nothing.")
+
+# %% tags=["hide-input"] mystnb={"figure": {"name": "audits-spread", "caption": "Where the estimates of many audits fall: the median, the middle half, and the middle 95%. The model alone is wrong, yet it narrows an audit without moving it."}, "image": {"alt": "Four horizontal bars centred on a vertical line at the true share. The two that use the model are shorter. A dashed line for the model's own mean lies to the right."}}
+fig, ax = plt.subplots(figsize=(6.4, 2.8))
+for place, name in enumerate(estimates):
+    low, quarter, median, three_quarters, high = estimates[name].quantile(
+        [0.025, 0.25, 0.5, 0.75, 0.975]
+    )
+    ax.plot([low, high], [place, place], color=PALETTE[0])
+    ax.plot([quarter, three_quarters], [place, place], color=PALETTE[0], linewidth=7)
+    ax.plot(median, place, "o", color="white", markersize=4)
+ax.axvline(Y.mean(), color="black", linewidth=1, label="truth", zorder=1)
+ax.axvline(f.mean(), color=PALETTE[3], linestyle="--", label="the model alone", zorder=1)
+ax.set_yticks(range(4), estimates.columns)
+ax.set(xlabel="estimated share of hurricanes", ylim=(3.5, -0.5))
+fig.legend(loc="outside upper right", ncols=2)
+plt.show()
+
+# %% [markdown]
+# All four are centred on the truth, and a useless model costs almost nothing. With the real one and slices, our {glue:text}`audits-m` labels are worth about {glue:text}`audits-worth`.
+#
+# ## The interval
+#
+# The obvious {term}`confidence interval` is $\hat\theta \pm z \sqrt{\operatorname{Var}\hat\theta}$, with the sample's residuals in {eq}`audits-variance`, and $z$ the normal quantile: 1.96 at the 95% level. It is called the *Wald interval*.
+# It has a flaw. An audit that by luck meets too few of the model's errors gets a wrong estimate *and* a small variance. It is surest just when it is wrong.
+#
+# {cite:t}`wilson1927` mended this for plain counts. Take each candidate share in turn, and ask what the variance *would be if that share were true*. Keep the candidates that lie within $z$ such standard errors of the estimate.
+# This is {term}`test inversion`, and the result is the {term}`Wilson interval`. Write $V(d)$ for the variance of one row if the truth is $\hat\theta + d$. The limits solve
+#
+# $$
+# d^2 = \frac{z^2}{m}\Big(1 - \frac{m}{n_u}\Big) V(d).
+# $$ (audits-limits)
+#
+# For plain counts $V(d) = (\hat\theta + d)(1 - \hat\theta - d)$. What is it for residuals? Subtract their mean over $S$, so that $\overline{r} = 0$ and $\overline{r^2} = s^2$.
+# If the truth is higher than our estimate, then rows with large residuals are commoner in $U$ than in $S$. So *tilt* the sample: give row $i$ the weight $1 + d\,r_i/s^2$.
+# These weights average 1, and they move the mean residual from 0 to $d$, as required. They also move the mean square from $s^2$ to $s^2 + d\,\overline{r^3}/s^2$. The variance is the mean square less the squared mean, so
+#
+# $$
+# V(d) = s^2 + \kappa d - d^2, \qquad \kappa = \overline{r^3} \big/ \overline{r^2} .
+# $$ (audits-tilt)
+#
+# The number $\kappa$ measures skew. If the model's big errors are hurricanes that it missed, $\kappa$ is positive. A higher truth then means more such errors, and more noise, so the interval reaches further up than down.
+# Now {eq}`audits-limits` is a quadratic in $d$. With no model, $\kappa = 1 - 2\hat\theta$ and we should get Wilson's interval back.
+
+
+# %%
+def wald(estimate, r):
+    half = z * np.sqrt(np.mean(r**2) / m * (1 - m / n_u))
+    return np.array([estimate - half, estimate + half])
+
+
+def tilted(estimate, r, unchecked=1 - m / n_u):
+    c, s2 = z**2 / m * unchecked, np.mean(r**2)
+    kappa = np.mean(r**3) / s2 if s2 > 0 else 0
+    return estimate + np.sort(np.roots([1 + c, -c * kappa, -c * s2]))
+
+
+counts = (np.arange(m) < 4).astype(int)
+ours = tilted(4 / m, counts - 4 / m, unchecked=1)
+wilson = stats.binomtest(4, m).proportion_ci(level, method="wilson")
+assert np.allclose(ours, wilson), "It is Wilson's interval."
+
+# %% [markdown]
+# Tilting has a blind spot. Weights can only make more of the errors that the audit has met. A good model makes few, and by luck they may all be of one kind, or there may be none. Two precautions follow.
+#
+# First, do not trust the skew to pull a limit *in*: on each side, keep the further of the tilted limit and Wald's.
+# Second, ask how common a kind of row can be and still go unseen. One with the share $p$ escapes $m$ draws with the chance $(1-p)^m \approx e^{-mp}$, which is 5% at $p = 3/m$.
+# This is the **rule of three**. However good the model looks, it may be wrong on $3/m$ of the rows, so each limit should reach at least that far.
+
+
+# %%
+def cautious(estimate, r):
+    unseen = -np.log(1 - level) / m * (1 - m / n_u)
+    limits = [*tilted(estimate, r), *wald(estimate, r), estimate - unseen, estimate + unseen]
+    return np.array([min(limits), max(limits)])
+
+
+samples = [at_random() for _ in range(trials)]
+audits = {
+    "labels alone": [(Y[S].mean(), Y[S] - Y[S].mean()) for S in samples],
+    "with the model": [corrected(S, f) for S in samples],
+}
+coverage = pd.DataFrame()
+for name, outcomes in audits.items():
+    for rule in (wald, tilted, cautious):
+        low, high = np.transpose([rule(*audit) for audit in outcomes])
+        covered = (low <= Y.mean()) & (Y.mean() <= high)
+        coverage.loc[rule.__name__, name] = covered.mean()
+table(coverage.rename_axis("coverage"), ".1%")
+
+# %% tags=["remove-cell"]
+prose((coverage.loc["wald"] < level - 0.02).all(), "Wald's interval covers too seldom.")
+helps = coverage.loc["tilted"] > coverage.loc["wald"] + 0.015
+prose(helps.tolist() == [True, False], "Tilting helps the labels alone, but not this model.")
+prose(coverage.loc["cautious"].min() > level - 0.015, "Both cover about as often as they should.")
+
+# %% [markdown]
+# Wald's interval covers too seldom. Tilting helps the labels alone, but not this model, whose errors are few. With the precautions, both cover about as often as they should.
+# The library applies the precautions in a smoother form, which {ref}`the safeguards <safeguards-audits>` describe. Its interval is thus an approximation with heuristic constants. The evidence for it is measured {term}`coverage`, and no theorem.
+#
+# ## In the library
+#
+# `choose_audit` lists the rows to label. `estimate` takes one label for each row of $U$, missing where the row was not checked.
+# Every estimator has both methods. `AuditQuantifier` reads its guesses from the table, so we can give it our own $f$.
+
+# %%
+rows = pd.DataFrame({"p0": 1 - f, "p1": f, "month": U["month"].to_numpy()})
+auditor = AuditQuantifier(guesses={0: "p0", 1: "p1"}, random_state=seed)
+
+
+def labels_at(S):
+    labels = np.full(n_u, None)
+    labels[S] = Y[S]  # in real life, a person does this
+    return labels
+
+
+S = auditor.choose_audit(rows, budget=m)
+found = auditor.estimate(rows, level, audit=labels_at(S))
+estimate, residuals = corrected(S, f)
+print(f"by hand  {estimate:.4f}  {cautious(estimate, residuals)}")
+print(f"library  {found.ratios[1]:.4f}  {np.array([found.lower[1], found.upper[1]])}")
+
+# %% tags=["remove-cell"]
+prose(np.isclose(found.ratios[1], estimate), "The estimates agree.")
+limits = [found.lower[1], found.upper[1]]
+prose(np.allclose(limits, cautious(estimate, residuals), atol=0.01), "The limits nearly do.")
+
+# %% [markdown]
+# The estimates agree, and the limits nearly do.
+#
+# A label of a class that the model never saw becomes a class. Here `AutoQuantifier` learns only two of the five kinds of storm, and the audit finds others.
+
+# %%
+known = old & np.isin(storms.y, ["hurricane", "tropical storm"])
+few = rng.choice(np.flatnonzero(known), 400, replace=False)
+model = AutoQuantifier(seed, drop_copies=False).fit(storms.X.iloc[few], storms.y[few])
+
+chosen = model.choose_audit(U, m)
+kinds_seen = np.full(n_u, None)
+kinds_seen[chosen] = storms.y[new][chosen]
+model.estimate(U, level, audit=kinds_seen)
+
+# %% [markdown]
+# On the {doc}`command line <../7-manual/command-line>`, `mmdlib audit` writes the rows to label as a spreadsheet, and `mmdlib estimate --audit` takes it back.
+#
+# ### How many labels?
+#
+# Solving {eq}`audits-limits` for $m$ gives the size of audit at which an interval has a given {term}`half-width`. With no labels, `labels_needed` assumes the worst: a useless model, and a share of one half. With some, it uses their residuals.
+# Given the labels so far, `choose_audit` continues the same draw, and lists only the rows that are still needed.
+
+# %%
+aim = 0.04
+at_worst = auditor.labels_needed(rows, aim, level)
+needed = auditor.labels_needed(rows, aim, level, audit=labels_at(S))
+more = auditor.choose_audit(rows, budget=needed, audit=labels_at(S))
+larger = auditor.estimate(rows, level, audit=labels_at(np.r_[S, more]))
+half_width = (larger.upper[1] - larger.lower[1]) / 2
+print(f"{at_worst} labels at worst, and {needed} judging by the first {m}")
+print(f"{len(more)} more gave the half-width {half_width:.3f}")
+
+# %% [markdown]
+# The forecast is rough while the labels hold few errors of the model, so ask again as they come in. Stopping as soon as the interval shows what you hoped for is another matter, called *optional stopping*, and spoils its coverage.
+#
+# ### Unequal chances
+#
+# Step 2 needed every row to have the same chance. It is enough that the chances are *known*. If row $i$ is audited with the {term}`inclusion probability` $\pi_i$, it stands for $1/\pi_i$ rows, so weight it by that in every mean over $S$. This is *inverse-probability weighting*.
+# `chances` takes these probabilities, on any scale. Here we draw the same number of rows from each month, which favours the quiet months, and then ask for the whole year.
+
+# %%
+with warnings.catch_warnings(action="ignore"):  # it says what to pass as chances
+    by_month = labels_at(auditor.choose_audit(rows, 20, by="month"))
+chances = 1 / rows.groupby("month").transform("size")
+
+totals = {
+    "chances ignored": auditor.estimate(rows, level, audit=by_month),
+    "chances given": auditor.estimate(rows, level, audit=by_month, chances=chances),
+}
+for name, total in totals.items():
+    limits = f"{total.lower[1]:.3f} to {total.upper[1]:.3f}"
+    print(f"{name:15}  {total.ratios[1]:.3f} ({limits})")
+print(f"{'truth':15}  {Y.mean():.3f}")
+
+# %% [markdown]
+# One audit cannot show a bias, so the next section measures it over many. These are the designs, and what each needs afterwards.
+#
+# | `choose_audit(U, …)` | Favours | `chances` |
+# | --- | --- | --- |
+# | `budget=300, by=g` | no row, so it serves any grouping | none |
+# | `40, by=g` | small groups | for a total, `1 / U.groupby(g).transform("size")` |
+# | `budget=300, weights=w` | heavy rows, for shares of the total weight | `w` |
+#
+# ## On real sources
+#
+# We follow the protocol of {doc}`drift`: the model learns from some sources, and we audit the others, with 50 labels each and at least 1,000 audits for each data set.
+# The interval's constants were settled on other draws from these same data sets. These results are stored, from `make compare`.
+# The rivals are Wilson's interval and ppi-python, the package of {cite:t}`angelopoulos2023`. Both get a simple random sample.
+
+# %% tags=["hide-input"] mystnb={"figure": {"name": "audits-sources", "caption": "Intervals at the 95% level from 50 labels. Widths are relative to Wilson's finite-population interval on the labels alone. ppi-python uses the same guesses, with a simple random sample."}, "image": {"alt": "Two dot plots with a row for each of seven data sets. On the left, the audit and Wilson's interval cover about 95% or more, and ppi-python less. On the right, the audit's intervals are between a half and the whole of Wilson's width."}}
+stored = results.load("audits")
+of_totals = stored.method.str.contains("total:")
+stored, stored_totals = stored[~of_totals], stored[of_totals]
+WILSON = "labels alone (Wilson)"
+error, covered, rare, width = (
+    stored.pivot(index="dataset", columns="method", values=measure)
+    for measure in ("error", "covered", "rare_covered", "width")
+)
+relative = width.div(width[WILSON], axis=0).sort_values("audit")
+looks = {WILSON: (PALETTE[7], "|"), "ppi-python": (PALETTE[1], "^"), "audit": (PALETTE[0], "o")}
+fig, axes = plt.subplots(1, 2, sharey=True, figsize=(6.4, 3.2))
+names = datasets.catalogue().title[relative.index].str.removesuffix(" Collection").tolist()
+for method, (colour, marker) in looks.items():
+    style = {"color": colour, "marker": marker, "linestyle": "", "markeredgewidth": 2}
+    style |= {"markersize": 14 if method == WILSON else 6, "clip_on": False}
+    axes[0].plot(100 * covered.loc[relative.index, method], names, label=method, **style)
+    axes[1].plot(relative[method], names, **style)
+axes[0].axvline(95, color="black", linewidth=1, zorder=1)
+axes[0].set_xlabel("coverage, %")
+axes[1].set(xlabel="width / Wilson's", xlim=-0.08, xticks=[0, 0.5, 1])
+fig.legend(loc="outside upper center", ncols=3)
+plt.show()
+
+# %% tags=["hide-input"]
+summary = pd.DataFrame(
+    {
+        "error": error.mean(),
+        "width / Wilson's": np.exp(np.log(relative[relative > 0]).mean(skipna=False)),
+        "coverage, mean": covered.mean(),
+        "worst set": covered.min(),
+        "worst set, classes under 5%": rare.min(),
+    }
+).loc[stored.method.unique()]
+table(summary, {"width / Wilson's": ".2f"} | dict.fromkeys(summary.columns[2:], ".1%"))
+
+# %% tags=["remove-cell"]
+ours = summary[summary.index.str.startswith("audit")]
+glue("audits-width", summary.loc["audit", "width / Wilson's"], ".2f")
+glue("audits-worst", ours["worst set"].min(), ".1%")
+prose(stored[stored.method == "audit"].audits.min() >= 1000, "Each data set has 1,000 audits.")
+prose(
+    (relative.audit[["bank", "product_reviews", "semeval"]] > 0.9).all(), "Weak models add little."
+)
+prose(ours.error.iloc[0] > 0.95 * ours.error.iloc[1], "Slices add next to nothing here.")
+prose(relative.index[0] == "youtube_spam", "The gain is largest on the comments.")
+prose(rare["ppi-python"].min() < 0.85, "ppi-python covers rare classes too seldom.")
+
+# %% [markdown]
+# Errors are means over the data sets, and widths geometric means. The audit's intervals have {glue:text}`audits-width` of Wilson's width. With slices, with a simple random sample or with a useless model, they cover at least {glue:text}`audits-worst` of the time on every data set.
+# Slices add next to nothing here: the slope has already used most of what the guesses know.
+#
+# The gain is largest on the YouTube comments, a stand-in for the paper's, where the model is good. Anuran's recordings each hold a single family of frogs, so the labels leave a model nothing to explain.
+# ppi-python's interval is Wald's, made for larger samples than 50. It covers rare classes too seldom, and on Anuran it has no width at all, so it gets no mean width here.
+#
+# Next, 300 labels must give the total of all the new sources, again in at least 1,000 audits of each data set. These data have no weights, so we made up skewed ones: log-normal, and tripled in the rarest class.
+
+# %% tags=["hide-input"]
+by_design = stored_totals.groupby("method", sort=False)
+designs = by_design.agg(error=("error", "mean"), width=("width", "mean"))
+designs = designs.assign(coverage=by_design.covered.mean(), worst=by_design.covered.min())
+designs = designs.rename(columns={"worst": "worst set"}).rename_axis(None)
+table(designs, {"coverage": ".1%", "worst set": ".1%"})
+
+# %% tags=["remove-cell"]
+ignored = designs.index.str.contains("ignored")
+glue("audits-totals", designs["worst set"][~ignored].min(), ".1%")
+glue("audits-ignored", designs["worst set"][ignored].min(), ".0%")
+weighted = designs.width[designs.index.str.startswith("weighted")]
+prose(weighted.iloc[1] < weighted.iloc[0] / 2, "Drawing by weight more than halves the width.")
+prose(stored_totals.audits.min() >= 1000, "At least 1,000 audits of each data set.")
+
+# %% [markdown]
+# Every design whose chances are equal or given covers at least {glue:text}`audits-totals` of the time, on every data set. Ignoring them brings that down to {glue:text}`audits-ignored`.
+# For a weighted total, drawing by weight more than halves the width. With equal chances the rule of three bites hard, since the rows that went unseen may be the heaviest.
+#
+# ## Where an audit loses
+#
+# **A weak model adds next to nothing.** On the bank's customers, the reviews and the tweets, the interval is within a tenth of Wilson's.
+#
+# **If the classes have not changed,** an audit may be worse than none. It takes the share from $m$ labels, where matching draws on all of the old ones. It also needs $m$ labels for *each* group that you estimate, unless the groups borrow from each other by {term}`partial pooling`, as in {doc}`pooling`.
+#
+# **The rows must be random.** It is tempting to check those on which the model is least sure. Their errors are no guide to the others', and Step 2 fails. The library compares the audited rows' confidence and likeliest classes with those of $U$, and objects if they plainly differ.
+
+# %%
+least_sure = np.argsort(np.abs(f - 0.5))[:m]
+auditor.estimate(rows, level, audit=labels_at(least_sure))
+
+# %% [markdown]
+# It cannot see a choice that depends on anything else, such as skipping the rows that are hard to label. Nor can it see wrong labels: an audit estimates what its labeller would say of every row.
+#
+# **Adding the new labels to the old ones is no audit.** Fifty rows hardly move the mean of a thousand, so the drift stays, and the intervals go on ignoring it. Nor can they serve as both. A model that has learnt them looks better on them than it is, so the library sets it aside, and says so.
+#
+# ## The answer
+#
+# Choose the rows at random, spread over the model's guesses. Take their mean, and let the model correct only the luck of the draw. The result does not rest on the classes being unchanged, and a good model makes each label worth two or more. Its interval is approximate, and no better than the draw and the labels.
+#
+# ## Exercises
+#
+# :::{admonition} Exercise 1
+# :class: tip
+# Step 3 says that the model shrinks the variance by $1 - \rho^2$. Compute that factor for the storms, and compare it with the simulation. Why is the simulation a little worse?
+# :::
+#
+# :::{dropdown} Solution in words
+# The formula takes the best slope as known. Fitting it on $m$ rows adds noise.
+# :::
+
+# %% tags=["solution"]
+rho = np.corrcoef(Y, f)[0, 1]
+simulated = estimates["with the model"].var() / estimates["labels alone"].var()
+print(f"formula {1 - rho**2:.2f}, simulation {simulated:.2f}")
+
+# %% [markdown]
+# :::{admonition} Exercise 2
+# :class: tip
+# Show that with no model, $\kappa = 1 - 2\hat\theta$, and that {eq}`audits-tilt` is then Wilson's variance.
+# :::
+#
+# :::{dropdown} Solution in words
+# Write $p$ for $\hat\theta$. A share $p$ of the residuals is $1 - p$, and the rest are $-p$. So $\overline{r^2} = p(1-p)$, and $\overline{r^3} = p(1-p)^3 - (1-p)p^3 = p(1-p)(1-2p)$.
+# Then $V(d) = p(1-p) + (1-2p)d - d^2 = (p+d)(1-p-d)$.
+# :::
+
+# %% tags=["solution"]
+r = Y - Y.mean()
+print(f"kappa {np.mean(r**3) / np.mean(r**2):.4f}; 1 - 2p {1 - 2 * Y.mean():.4f}")
+
+# %% [markdown]
+# :::{admonition} Exercise 3 (open)
+# :class: tip
+# Uncertain rows do teach us more. Give row $i$ a known chance proportional to $\sqrt{f_i (1 - f_i)}$, and weight its residual by the inverse of that chance. Show that the estimate is still right on average.
+# How much narrower can its interval be, and what happens when the model is sure and wrong?
+# :::
+#
+# ## Further reading
+#
+# {cite:t}`cochran1977` teaches the regression estimator, stratification and unequal chances. {cite:t}`sarndal1992` build a whole theory on models that assist but are not believed.
+# {cite:t}`angelopoulos2023` bring the idea to machine learning as prediction-powered inference, for far more than means, and PPI++ {cite:p}`angelopoulos2023b` adds the fitted slope.

@@ -1,0 +1,336 @@
+# %% [markdown]
+# # Your own model
+#
+# **A model has already labelled or scored my rows. How do I turn that into shares that I can trust?**
+#
+# Counting its labels {doc}`gives the wrong shares <../1-problem/why-counting-fails>`. You need a few true labels, and there are two ways to spend them.
+# An {term}`audit` checks a random few of the very rows that you care about. A **gold set** is any rows whose classes you know: it shows how the model errs, so that its errors can be undone in later rows too.
+# This chapter does both, for a language model's labels, for columns of scores, and for a scikit-learn classifier. Its code needs only the library, installed as in {doc}`your-own-data`.
+
+# %% tags=["parameters"]
+profile = "quick"
+budget = 150  # rows that we have time to check
+gold_per_class = 80
+shares = [0.1, 0.2, 0.7]  # of negative, neutral and positive reviews among the new rows
+new_rows = 3000
+level = 0.95
+seed = 0
+
+# %% tags=["remove-cell"]
+from mmdbook.notebook import glue, prose, setup
+
+setup()
+
+# %% [markdown]
+# We make up short reviews, so that we know the truth. We simulate the language model too. It hedges, and calls a fair number of clear reviews neutral.
+
+# %%
+import numpy as np
+import pandas as pd
+
+from mmdlib import AuditQuantifier, AutoQuantifier
+
+rng = np.random.default_rng(seed)
+classes = np.array(["negative", "neutral", "positive"])
+telling = [
+    "awful broken refund slow rude flimsy waste faulty",
+    "okay average fine plain usual middling fair adequate",
+    "superb lovely quick sturdy perfect delighted bargain great",
+]
+filler = "the it was this and kettle lamp parcel came today with box for my we very"
+says = np.array(
+    [[0.70, 0.27, 0.03], [0.08, 0.84, 0.08], [0.02, 0.23, 0.75]]
+)  # a row for each class
+
+
+def make_reviews(codes):
+    def text(y):
+        words = " ".join([telling[y]] * 6 + telling + [filler] * 8).split()
+        return " ".join(rng.choice(words, 12))
+
+    reviews = pd.DataFrame({"text": [text(y) for y in codes], "mood": classes[codes]})
+    reviews["llm"] = [rng.choice(classes, p=says[y]) for y in codes]
+    return reviews
+
+
+gold = make_reviews(np.repeat([0, 1, 2], gold_per_class))
+new = make_reviews(rng.choice(3, new_rows, p=shares))
+moods = new.pop("mood")  # hidden, but for the rows that we check
+truth = moods.value_counts(normalize=True).reindex(classes, fill_value=0)
+new.head(3)
+
+# %% [markdown]
+# ## With no training set: an audit
+#
+# Name the column that holds the model's guesses, and `AuditQuantifier` says which rows to check. There is nothing to fit.
+
+# %%
+auditor = AuditQuantifier(guesses="llm", random_state=seed)
+to_check = new.index[auditor.choose_audit(new, budget=budget)]
+checked = moods[to_check].reindex(new.index)  # in real life, a person does this
+
+from_audit = auditor.estimate(new, level, audit=checked)
+print(from_audit)
+
+# %% [markdown]
+# The checked rows measure the model's bias, and the guesses on all the others make the answer less noisy; {doc}`../6-beyond/audits` explains how. Here are the labels alone, and the guesses alone, beside it.
+
+# %%
+labels_alone = AuditQuantifier().estimate(new, level, audit=checked)
+pd.DataFrame(
+    {
+        "truth": truth,
+        "guesses alone": new["llm"].value_counts(normalize=True),
+        "audit": pd.Series(from_audit.ratios, from_audit.classes),
+        "its width": pd.Series(from_audit.upper - from_audit.lower, from_audit.classes),
+        "width, labels alone": pd.Series(
+            labels_alone.upper - labels_alone.lower, labels_alone.classes
+        ),
+    }
+).round(3)
+
+# %% tags=["remove-cell"]
+narrower = from_audit.upper - from_audit.lower < labels_alone.upper - labels_alone.lower
+prose(narrower.all(), "They narrow every interval.")
+prose((new["llm"] == "neutral").mean() > truth["neutral"] + 0.1, "Far too many are neutral.")
+
+# %% [markdown]
+# The guesses alone call far too many reviews neutral, yet they narrow every interval.
+#
+# - **Guesses may be untidy.** Case and spacing do not matter. A blank, or an answer such as "I cannot help with that", is just a poor guess.
+# - **Probabilities work too.** Give one column for each class, as in `guesses=["p_negative", "p_neutral", "p_positive"]`.
+# - **The classes are those that the audit found.** Name them with `classes=` if one may be too rare to turn up.
+# - **Check the rows from the top of the list, and skip none.** If you can, do not look at the guess before you decide.
+#
+# `labels_needed` says how many rows would give a narrower interval. `estimate_groups` and `difference` work as for any estimator. On the {doc}`command line <command-line>`, give `--guesses llm` and no labelled file.
+
+# %%
+auditor.labels_needed(new, 0.03, level, audit=checked)
+
+# %% [markdown]
+# ### Beside ppi-python
+#
+# The package of {cite:t}`angelopoulos2023` is made for this job. We compared the two on simulated guesses for 10,000 rows, with 150 labels and 1,000 audits of each case. Errors go to any other class, or all hedge towards the first.
+# The table is stored from `make compare`. Its last column tests `labels_needed`: once the labels held 20 errors, we topped the audit up to the size that it gave, and counted how often that came within 15% of a half-width of 0.03, in 200 trials.
+
+# %% tags=["hide-input"]
+from mmdbook import results
+from mmdbook.notebook import table
+
+cases = results.load("guesses").set_index(["shares", "errors", "accuracy"])
+ours, ppi = (cases[cases.method == name] for name in ("audit", "ppi-python"))
+beside = pd.DataFrame(
+    {
+        "width / ppi's": ours.width / ppi.width,
+        "coverage": ours.covered,
+        "ppi's coverage": ppi.covered,
+        "size was right": ours.forecast,
+    }
+)
+formats = dict.fromkeys(beside.columns[1:3], ".1%") | {"size was right": ".0%", "accuracy": ".0%"}
+table(beside.reset_index(), formats | {"width / ppi's": ".2f"}, index=False)
+
+# %% tags=["remove-cell"]
+ratio = beside["width / ppi's"]
+glue("model-any", (ratio.xs("any", level="errors") - 1).abs().max(), ".0%")
+glue("model-hedging", ratio.xs("hedging", level="errors").max() - 1, ".0%")
+prose(beside.coverage.idxmin()[2] == 0.9, "They do worst where the model errs least.")
+glue("model-coverage", beside.coverage.min(), ".1%")
+
+# %% [markdown]
+# Our intervals cover at least {glue:text}`model-coverage` of the time, which is a little under the level; they do worst where the model errs least. When errors go any way, they are within {glue:text}`model-any` of ppi-python's width. When all go one way, they are up to {glue:text}`model-hedging` wider, because we leave room for the kind that was not seen.
+# Ours are for the shares among these very rows, and ppi-python's for a population behind them. That is worth a percent or two of width here, and nothing in a far larger set.
+#
+# ## With a gold set
+#
+# An audit serves one set of rows. A gold set serves every later one, for as long as the model errs in the same way.
+# The model's label is then just a column. Fit on that column of the gold set, and estimate from the same column of the new rows.
+
+# %%
+from_labels = AutoQuantifier(seed).fit(gold[["llm"]], gold["mood"]).estimate(new, level)
+print(from_labels)
+
+# %% [markdown]
+# We can check this by hand, with the {term}`adjusted count`. The gold set gives the matrix $M$ of how often a review of each class gets each label.
+# If the shares are $\theta$, the labels of the new rows occur with frequencies $q = M^\top \theta$. Solve for $\theta$:
+
+# %%
+M = pd.crosstab(gold["mood"], gold["llm"], normalize="index")
+q = new["llm"].value_counts(normalize=True)[M.columns]
+by_hand = np.linalg.solve(M.T, q)
+
+compared = {"truth": truth, "counted": q, "by hand": by_hand, "mmdlib": from_labels.ratios}
+pd.DataFrame(compared).round(3)
+
+# %% tags=["remove-cell"]
+counting_error = np.abs(q - truth).mean()
+labels_error = np.abs(from_labels.ratios - truth).mean()
+prose(labels_error < counting_error / 2, "The correction removes most of the error of counting.")
+prose(np.allclose(by_hand, from_labels.ratios, atol=0.04), "The two corrections nearly agree.")
+prose(np.isnan(from_labels.fit_pvalue), "The fit cannot be tested.")
+glue("model-counting", counting_error, ".3f")
+glue("model-labels", labels_error, ".3f")
+
+# %% [markdown]
+# Counting is off by {glue:text}`model-counting` on average, and the corrected shares by {glue:text}`model-labels`. The library nearly agrees with the calculation by hand. It also keeps the shares between 0 and 1, and gives intervals.
+#
+# Three things matter in practice.
+#
+# - **Treat the gold rows exactly like the others:** the same model, the same version, the same prompt. Rows that served as examples in the prompt, or that the model was trained on, are no gold rows.
+# - **The gold set need not have the natural shares.** Within each class it must be a fair sample.
+# - **The warning above is right.** Some mixture of three classes explains almost any counts of three labels, so nothing here can show that the model now errs differently. More columns make the fit test possible, and an {doc}`audit <../6-beyond/audits>` needs no such test.
+#
+# A new row whose answer never occurs in the gold set, or whose score is blank, {ref}`widens the intervals by its share <files-unfamiliar>`. On the command line, `--use llm` picks the column.
+#
+# ## Scores
+#
+# A score says more than a label, since it tells sure rows from unsure ones. It need not be calibrated, nor even be a probability.
+# Here the scores come from a classifier that was trained on older reviews, most of them negative.
+
+# %%
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+older = make_reviews(rng.choice(3, 600, p=[0.6, 0.3, 0.1]))
+trained = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(older["text"], older["mood"])
+
+scores = [f"p({name})" for name in classes]
+gold[scores] = trained.predict_proba(gold["text"])
+new[scores] = trained.predict_proba(new["text"])
+
+from_scores = AutoQuantifier(seed).fit(gold[scores], gold["mood"]).estimate(new, level)
+print(from_scores)
+
+# %% [markdown]
+# Columns can be mixed freely. Given the labels, the scores and the text together, the estimator learns how far to rely on each.
+
+# %%
+from_all = AutoQuantifier(seed).fit(gold.drop(columns="mood"), gold["mood"]).estimate(new, level)
+
+# %% [markdown]
+# ## A classifier
+#
+# You can also hand over a scikit-learn classifier, in place of the built-in models. It is fitted on the labelled rows, and each of them is scored by a copy that did not see it. A pipeline that begins with a vectoriser receives the texts as they are.
+
+# %%
+pipeline = make_pipeline(TfidfVectorizer(), LogisticRegression())
+own = AutoQuantifier(seed, classifier=pipeline).fit(gold["text"], gold["mood"])
+from_pipeline = own.estimate(new["text"], level)
+
+# %% [markdown]
+# If the classifier is already trained, on other rows, wrap it in `FrozenEstimator`. It is then left as it is, and the gold set serves only to measure its errors.
+
+# %%
+from sklearn.frozen import FrozenEstimator
+
+frozen = AutoQuantifier(seed, classifier=FrozenEstimator(trained)).fit(gold["text"], gold["mood"])
+from_frozen = frozen.estimate(new["text"], level)
+
+# %% [markdown]
+# Here are all the ways, on this one draw. The error is the mean over the classes, and so is the width of the intervals.
+
+# %%
+ways = {
+    "an audit of the language model": from_audit,
+    "its labels, with a gold set": from_labels,
+    "scores": from_scores,
+    "labels, scores and text": from_all,
+    "a pipeline": from_pipeline,
+    "a frozen classifier": from_frozen,
+}
+summary = pd.DataFrame(
+    {
+        "error": [np.abs(found.ratios - truth).mean() for found in ways.values()],
+        "width": [np.mean(found.upper - found.lower) for found in ways.values()],
+    },
+    index=list(ways),
+)
+summary.round(3)
+
+# %% tags=["remove-cell"]
+prose(summary.width.idxmax() == "its labels, with a gold set", "The labels give the widest.")
+prose(summary.width.iloc[0] < summary.width.iloc[1], "An audit gives narrower ones.")
+prose((summary.error < counting_error).all(), "Every way beats counting the labels.")
+
+# %% [markdown]
+# Every way beats counting. The language model's labels with a gold set give the widest intervals, because our simulated model errs often, and the gold set must measure each rate of error. An audit of the same model gives narrower ones, from fewer labels, but for this one set.
+#
+# ## Choosing among models
+#
+# `GridSearchCV` works, because every estimator has a `score`. A held-out fold has the same shares as the training rows, so an estimator that merely quoted those would win on it.
+# `score` therefore resamples the fold at many different shares, and returns minus the mean error.
+
+# %%
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+
+grid = {"classifier__tfidfvectorizer__max_features": [25, 30, None]}  # the commonest words only
+search = GridSearchCV(own, grid, cv=StratifiedKFold(3)).fit(gold["text"], gold["mood"])
+errors = -search.cv_results_["mean_test_score"]
+pd.DataFrame({"words": ["25", "30", "all"], "error": errors}).round(3)
+
+# %% tags=["remove-cell"]
+prose(errors.argmin() == 2, "The search prefers to keep all the words.")
+
+# %% [markdown]
+# The commonest words are filler and the telling ones are rare, so the search rightly keeps every word. A large search on a small gold set picks partly by luck, and the winner's intervals do not allow for that.
+#
+# ## Text without a model
+#
+# With no model of your own, pass the texts themselves: `AutoQuantifier().fit(texts, labels)`. They are read as runs of characters, which suits any language.
+# The paper's largest experiment estimates the share of spam among YouTube comments. We tried it on the YouTube Spam Collection, a stand-in for the paper's data, with 800 labelled comments.
+# The table is stored from `make compare`, and averages five videos and ten seeds.
+
+# %% tags=["hide-input"]
+comments = results.load("comments").groupby("comments", sort=False).error.mean()
+table(comments.rename_axis("each video's other comments").to_frame("error in the spam share"))
+
+# %% [markdown]
+# Those labelled comments came from all five videos. A video that was never labelled is harder, as {doc}`../6-beyond/drift` shows.
+#
+# When the class lies in the meaning more than in the spelling, as with sentiment, a pretrained sentence encoder reads more. It needs an extra, `pip install ".[embed]"`. Give a model's name on the Hugging Face hub, which downloads it, or a folder:
+#
+# ```python
+# encoder = "sentence-transformers/all-MiniLM-L6-v2"
+# embedded = AutoQuantifier(embed=encoder).fit(gold[["text"]], gold["mood"])
+# print(embedded.estimate(new))
+# ```
+#
+# On the command line it is `--embed MODEL`. Nothing is downloaded unless you ask in this way, so the book does not run these lines.
+#
+# ## The answer
+#
+# For one set of rows, check a random few, and give the model's guesses to `AuditQuantifier`. The model need not be accurate or calibrated.
+# For many sets, label a gold set once, and fit on the model's column or pass the classifier itself. The model must then err on the new rows as it does on the gold ones.
+#
+# ## Exercises
+#
+# :::{admonition} Exercise 1
+# :class: tip
+# The language model is upgraded after you made the gold set, and now labels every review rightly. What happens to the estimate?
+# :::
+#
+# :::{dropdown} Solution in words
+# It gets worse. The estimator still corrects for hedging that no longer happens, so it removes most of the neutral reviews, and from one column it cannot tell.
+# Run the new model on the gold set too, and fit again.
+# :::
+
+# %% tags=["solution"]
+upgraded = pd.DataFrame({"llm": np.repeat(classes, (truth * new_rows).round().astype(int))})
+stale = AutoQuantifier(seed).fit(gold[["llm"]], gold["mood"]).predict(upgraded)
+pd.DataFrame({"truth": truth, "with the old gold set": stale}).round(3)
+
+# %% tags=["remove-cell"]
+prose(stale[1] < truth["neutral"] / 2, "Most of the neutral reviews are removed.")
+
+# %% [markdown]
+# :::{admonition} Exercise 2 (open)
+# :class: tip
+# You can afford 150 true labels. You could spend them on a gold set, which serves every later month as long as the model's errors stay the same, or on an audit of this month, which does not need them to.
+# How would you divide them, over a year?
+# :::
+#
+# ## Further reading
+#
+# The calculation by hand is the adjusted count of {cite:t}`forman2008`, which {cite:t}`lipton2018` analyse for any black-box classifier.
+# {cite:t}`angelopoulos2023` correct a model's predictions with labels from the new rows themselves, as our audits do.

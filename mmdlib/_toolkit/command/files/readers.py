@@ -1,0 +1,160 @@
+"""What the readers of all formats share, and those of the formats that name their own columns."""
+
+import contextlib
+import itertools
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from mmdlib._toolkit.command.files.content import Content, read_lines
+from mmdlib._toolkit.command.files.headers import Header, Record, filled
+from mmdlib._toolkit.tables.kinds import check_width
+from mmdlib._toolkit.tables.names import spelt, whole_characters
+
+MAX_DEPTH = 100
+_JSON = json.JSONDecoder(strict=False)  # a tab in a string does no harm
+
+
+class Reader:
+    """One file's column names, and its rows in chunks that are indexed by their numbers."""
+
+    unit = "row"  # what those numbers count
+    separator = ""
+    header: Header | None = None  # where a person may have laid out the table
+    fraction_read = 0.0  # how far `chunks` has come, from 0 to 1
+
+    def chunks(self, positions: list[int], size: int) -> Iterator[pd.DataFrame]:
+        """Chunks of about `size` cells. Columns are named by position, and include those given."""
+        raise NotImplementedError
+
+    def _set_names(self, fields: Sequence[Any]) -> None:
+        check_width(len(fields))
+        self._fields = list(fields)
+        written = ("" if cell is None else spelt(cell) for cell in fields)
+        self.names = [name or f"Unnamed: {j}" for j, name in enumerate(written)]
+        self.irregular: Counter[str] = Counter()  # the rows that are "short", and "empty"
+        self._counted = 0  # up to this row, so that reading the file again counts none twice
+
+    def _count(self, kind: str, number: int) -> None:
+        if number > self._counted:
+            self.irregular[kind] += 1
+            self._counted = number
+
+    def _frames(self, records: Iterator[Record], size: int) -> Iterator[pd.DataFrame]:
+        while batch := list(itertools.islice(records, size // len(self.names) + 1)):
+            yield self._frame(batch, object)
+
+    def _frame(self, records: Iterable[Record], dtype: Any) -> pd.DataFrame:
+        """Records as a table, without empty rows and repeats of the header."""
+        width = len(self.names)
+        rows = {}
+        for number, fields in records:
+            if not any(map(filled, fields)):
+                self._count("empty", number)
+                continue
+            if fields == ["```"] or (width > 1 and fields == self._fields):  # ``` ends Markdown
+                continue
+            if any(map(filled, fields[width:])):
+                raise ValueError(
+                    f"{self.unit} {number} has {len(fields)} cells and the header has "
+                    f"{width}; name every column, and quote any cell that holds the separator"
+                )
+            if len(fields) < width:
+                self._count("short", number)
+            rows[number] = [*fields[:width], *[None] * (width - len(fields))]
+        return pd.DataFrame(list(rows.values()), list(rows), range(width), dtype=dtype)
+
+
+class Parquet(Reader):
+    """A Parquet file, of which only the columns in use are read."""
+
+    def __init__(self, content: Content) -> None:
+        import pyarrow.parquet
+
+        self._content = content
+        with content.open() as file:
+            self._set_names(pyarrow.parquet.read_schema(file).names)
+
+    def chunks(self, positions: list[int], size: int) -> Iterator[pd.DataFrame]:
+        import pyarrow.parquet
+
+        positions = sorted(set(positions))
+        names = [self._fields[position] for position in positions]
+        done = 0
+        with self._content.open() as file:
+            table = pyarrow.parquet.ParquetFile(
+                file,
+                buffer_size=1 << 20,
+                pre_buffer=False,
+                coerce_int96_timestamp_unit="us",  # nanoseconds end in the year 2262
+            )
+            for batch in table.iter_batches(size // len(names) + 1, columns=names):
+                chunk = batch.select(names).to_pandas(
+                    ignore_metadata=True, integer_object_nulls=True
+                )
+                chunk.index = pd.RangeIndex(len(chunk)) + done + 1
+                chunk.columns = positions
+                done += len(chunk)
+                self.fraction_read = done / table.metadata.num_rows
+                empty = chunk.isna().all(axis=1) & (len(names) == len(self.names))
+                for number in chunk.index[empty]:
+                    self._count("empty", number)
+                yield chunk[~empty]
+
+
+class JsonLines(Reader):
+    """One JSON object to a line. Any line may bring a new key, so all are read for the names."""
+
+    unit = "line"
+
+    def __init__(self, content: Content, encoding: str) -> None:
+        self._content, self._encoding = content, encoding
+        keys: dict[str, Any] = {}
+        for _, item in itertools.chain.from_iterable(self._blocks(1 << 20)):
+            keys.update(item)
+            check_width(len(keys))
+        self._set_names(list(keys))
+
+    def chunks(self, positions: list[int], size: int) -> Iterator[pd.DataFrame]:
+        for block in self._blocks(16 * size):
+            records = (Record(n, [item.get(name) for name in self._fields]) for n, item in block)
+            yield from self._frames(records, size)
+
+    def _blocks(self, size: int) -> Iterator[Iterator[tuple[int, dict[str, Any]]]]:
+        """The numbered objects of about `size` characters at a time."""
+        with self._content.open_text(self._encoding) as (file, fraction_read):
+            first = 1
+            while block := read_lines(file, size):
+                self.fraction_read = fraction_read()
+                lines = block.removesuffix("\n").split("\n")
+                yield ((n, _object(line, n)) for n, line in enumerate(lines, first) if line.strip())
+                first += len(lines)
+
+
+def _object(line: str, number: int) -> dict[str, Any]:
+    if line.count("{") + line.count("[") > MAX_DEPTH:
+        tokens = re.findall(r'"(?:[^"\\]|\\.)*+"?|([\[{])|([\]}])', line)
+        if max(itertools.accumulate(len(opens) - len(ends) for opens, ends in tokens)) > MAX_DEPTH:
+            raise ValueError(f"line {number} is nested deeper than the limit of {MAX_DEPTH} levels")
+    with contextlib.suppress(ValueError):
+        if isinstance(item := _JSON.decode(line), dict):
+            return _flattened(item)
+    raise ValueError(
+        f"line {number} is not one whole JSON object; "
+        "save the table as JSON Lines, with one object to a line"
+    )
+
+
+def _flattened(item: dict[str, Any]) -> dict[str, Any]:
+    """An object with the keys of any inner objects spelt as "user.age"."""
+    flat = {}
+    for name, value in item.items():
+        if isinstance(value, dict):
+            flat.update({f"{name}.{inner}": cell for inner, cell in _flattened(value).items()})
+        else:
+            flat[name] = whole_characters(value) if isinstance(value, str) else value
+    return flat
