@@ -376,7 +376,7 @@ def test_audits_and_rows_that_libreoffice_saved_give_the_librarys_answer(desk, n
 
 
 def test_an_audit_of_version_1_is_not_continued_nor_used_for_other_groups(capsys, monkeypatch):
-    monkeypatch.chdir(Path(__file__).with_name("released_audits"))
+    monkeypatch.chdir(Path(__file__).with_name("released_audits") / "version_1")
     words = ["known.csv", "new.csv", "--label", "kind", "--audit", "by_shop.xlsx"]
     assert main(["audit", *words, "--by", "shop", "--budget", "100"]) == 2
     assert "cannot be continued" in capsys.readouterr().err
