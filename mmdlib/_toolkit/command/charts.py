@@ -36,7 +36,7 @@ class Mark:
 
     @property
     def flag(self) -> str:
-        return "doubtful" if self.doubtful else "few rows" * self.part.too_small
+        return "doubtful" if self.doubtful else "few rows" if self.part.too_small else ""
 
 
 @dataclass(frozen=True)
@@ -61,20 +61,24 @@ class Trend:
         """Stretches of periods that follow one another. Nothing is drawn between two of them."""
         runs: list[dict[int, Mark]] = []
         for time, mark in self.marks.items():
-            runs += [{}] * (time - 1 not in self.marks)
+            if time - 1 not in self.marks:
+                runs.append({})
             runs[-1][time] = mark
         return runs
 
 
 def share(results: Results, part: Part, label: str) -> Mark | None:
     """One class in one set. A class that another set's audit found has no estimate here."""
-    found, own, total = part.estimate, part.estimate.unaudited, results.total
+    found, alone, total = part.estimate, part.estimate.unaudited, results.total
     for y in np.flatnonzero(found.classes.astype(str) == label):
         side = part.against_total.get(label, "")
-        shown = side in ARROWS and total and _comparable(part) and _comparable(total)
+        if not (side in ARROWS and total and _comparable(part) and _comparable(total)):
+            side = ""
         numbers = found.ratios[y], found.lower[y], found.upper[y]
-        model = own.ratios[y] if own and y < len(own.ratios) and results.model_was_used else None
-        return Mark(results.name(part), *numbers, part, found.doubtful, side * bool(shown), model)
+        model = None
+        if results.model_was_used and alone and y < len(alone.ratios):
+            model = alone.ratios[y]
+        return Mark(results.name(part), *numbers, part, found.doubtful, side, model)
     return None
 
 
@@ -106,18 +110,18 @@ def main_class(results: Results) -> str:
     """
     sizes = results.learnt.class_sizes or dict.fromkeys(_guessed(results), 1)
 
-    def claim(label: str) -> tuple[object, ...]:
-        name, size = folded(label), sizes[label] * (-1 if len(sizes) == 2 else 1)
+    def priority(label: str) -> tuple[object, ...]:
+        name, size = folded(label), -sizes[label] if len(sizes) == 2 else sizes[label]
         named = name == folded(results.options.label)
         return named, bool(YES.fullmatch(name)), not NO.fullmatch(name), size, natural(label)
 
-    return max(sizes, key=claim)
+    return max(sizes, key=priority)
 
 
 def _guessed(results: Results) -> list[str]:
     """The classes that the guesses name, which a stray label in the audit does not add to."""
-    owns = [part.estimate.unaudited or part.estimate for part in results.parts]
-    return [str(y) for own in owns for y in own.classes[own.ratios > 1e-9]]
+    unaudited = [part.estimate.unaudited or part.estimate for part in results.parts]
+    return [str(y) for found in unaudited for y in found.classes[found.ratios > 1e-9]]
 
 
 def ranked_classes(results: Results) -> list[str]:
@@ -149,10 +153,10 @@ def panels(results: Results, label: str, most: int = MOST_MARKS) -> list[Panel]:
     if len(marks) > 8 and len(results.options.by) < 2 and not in_order:
         marks.sort(key=lambda mark: -mark.value)
     total = share(results, results.total, label) if results.total else None
-    found = [Panel(f"{having(results, label)}, by {results.set_heading}", marks, total=total)]
+    found = [Panel(f"{class_title(results, label)}, by {results.set_heading}", marks, total=total)]
     if gaps := _chosen(differences(results, results.compared, label), most):
         against = results.without_folders(results.options.against)
-        title = f"{having(results, label)}, minus that for {against}, in points"
+        title = f"{class_title(results, label)}, minus that for {against}, in points"
         found.append(Panel(title, gaps, signed=True))
     return found
 
@@ -176,8 +180,9 @@ def series(results: Results) -> dict[str, dict[str, Part]]:
     for part in dated:
         names = grouping.names(part.group)
         del names[clock]
-        name = ", ".join([results.file_name(part.file)] * files_overlap + names)
-        found.setdefault(name, {})[part.group[clock]] = part
+        if files_overlap:
+            names.insert(0, results.file_name(part.file))
+        found.setdefault(", ".join(names), {})[part.group[clock]] = part
     return found
 
 
@@ -192,7 +197,8 @@ def trends(results: Results, label: str) -> list[Trend]:
             for period, part in found[name].items()
             if (mark := share(results, part, label))
         }
-        charts += [Trend(name, marks)] * bool(marks)
+        if marks:
+            charts.append(Trend(name, marks))
     return charts
 
 
@@ -210,8 +216,8 @@ def left_out(results: Results, classes: int, differences: bool = True) -> str:
         cuts.append(f"{counted(rows, 'row')} with no date")
     if not found and len(results.parts) > MOST_MARKS:
         cuts.append(f"{len(results.parts) - MOST_MARKS:,} smaller {sets} of {len(results.parts):,}")
-    if extra := max(len(results.compared) - MOST_MARKS * differences, 0):
-        cuts.append(counted(extra, "difference"))
+    if undrawn := results.compared[MOST_MARKS:] if differences else results.compared:
+        cuts.append(counted(len(undrawn), "difference"))
     return f"Not drawn: {'; '.join(cuts)}." if cuts else ""
 
 
@@ -237,5 +243,6 @@ def time_ticks(trends: Sequence[Trend], most: int) -> dict[int, str]:
     return ticks
 
 
-def having(results: Results, label: str) -> str:
+def class_title(results: Results, label: str) -> str:
+    """For example "kind = spam"."""
     return f"{results.options.label} = {label}"

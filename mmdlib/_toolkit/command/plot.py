@@ -61,7 +61,7 @@ def _draw(results: Results) -> Figure:
     figure = Figure(figsize=(1 + width * across, 1 + height * down), layout="constrained")
     axes = (figure.add_subplot(down, across, place + 1) for place in range(count))
     for label, trend in trends:
-        title = ", ".join(filter(None, [charts.having(results, label), trend.name]))
+        title = ", ".join(filter(None, [charts.class_title(results, label), trend.name]))
         _draw_trend(next(axes), trend, title, [t for y, t in trends if y == label])
     for panel in panels:
         _draw_panel(next(axes), panel)
@@ -69,8 +69,10 @@ def _draw(results: Results) -> Figure:
     key = [f"Estimates with {results.level} intervals."]
     if results.doubtful or any(part.too_small for part in results.every):
         key.append("Hollow dots are doubtful or, if grey, from few rows.")
-    key += [POOLED * results.pooled, charts.left_out(results, len(classes), not trends)]
-    figure.supxlabel(textwrap.fill(" ".join(filter(None, key)), 80 * across), fontsize="small")
+    if results.pooled:
+        key.append(POOLED)
+    key.append(charts.left_out(results, len(classes), differences=not trends))
+    figure.supxlabel(textwrap.fill(" ".join(key), 80 * across), fontsize="small")
     return figure
 
 

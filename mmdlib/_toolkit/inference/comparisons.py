@@ -18,22 +18,23 @@ def against_total(
     """Return two-sided p-values for the (G, C) shares, whose intervals have this `level`.
 
     The groups' `portions` of the total, effective `rows` and `audited` rows have the shape (G, 1).
-    Groups that differ only by the luck of their rows do not differ.
+    If a group with the portion π is worth m_g labels, and the total m, their difference has the
+    variance θ(1 − θ) [(1 − 2π) / m_g + 1 / m]. The sampling of the rows themselves is added to
+    both, so that groups drawn from one population do not differ.
     """
     higher = groups.ratios > total.ratios
-    own = _noise(groups.ratios, np.where(higher, groups.lower, groups.upper), level)
-    # What the model adds to a few labels is judged from those same labels, so half of it counts.
-    own = np.maximum(own, 2 * own / (1 + audited * own)) + 1 / rows
-    common = _noise(total.ratios, np.where(higher, total.upper, total.lower), level)
-    # A group is part of the total, so the two err together.
-    labels = 1 / (np.maximum(1 - 2 * portions, 0) * own + common + portions / rows)
+    group = _inverse_count(groups.ratios, np.where(higher, groups.lower, groups.upper), level)
+    # The model's gain is judged from the same few labels, so only half of m_g − audited counts.
+    group = np.maximum(group, 2 * group / (1 + audited * group)) + 1 / rows
+    whole = _inverse_count(total.ratios, np.where(higher, total.upper, total.lower), level)
+    labels = 1 / (np.maximum(1 - 2 * portions, 0) * group + whole + portions / rows)
     hits = groups.ratios * labels
     least = np.minimum(0.5 / labels, 0.5)  # half a label: from a share of 0 or 1, all would differ
     below = special.betainc(hits + 0.5, labels - hits + 0.5, total.ratios.clip(least, 1 - least))
     return np.minimum(2 * np.where(higher, below, 1 - below), 1)
 
 
-def _noise(ratios: Array, limits: Array, level: float) -> Array:
+def _inverse_count(ratios: Array, limits: Array, level: float) -> Array:
     """Return 1 / m, where Wilson's interval from m labels would have these limits."""
     return ((ratios - limits) / special.ndtri((1 + level) / 2)) ** 2 / (
         limits * (1 - limits) + 1e-9

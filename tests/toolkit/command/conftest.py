@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 import pytest
+from reports import opened
 from tickets import quarter, tickets
 
 from mmdlib import MMDQuantifier
@@ -63,6 +64,15 @@ def mmdlib(capsys, tmp_path, monkeypatch, known, new):
 @pytest.fixture
 def estimate(mmdlib):
     return lambda *options, **how: mmdlib("estimate", "--format", "json", *options, **how)
+
+
+@pytest.fixture
+def report(mmdlib):
+    def report(*options, **how):
+        mmdlib("estimate", "--output", "report.html", *options, **how)
+        return opened()
+
+    return report
 
 
 @pytest.fixture

@@ -8,19 +8,23 @@ from collections.abc import Callable
 
 from mmdlib._toolkit.command import charts
 from mmdlib._toolkit.command.charts import ARROWS, Mark, Panel, Trend
-from mmdlib._toolkit.command.report.markup import Markup, Numbers, tag, theirs
+from mmdlib._toolkit.command.report.markup import Markup, Numbers, tag, user_text
 
 _MOST_DOTS = 120
 
 
-def named(mark: Mark) -> list[object]:
+def flagged_name(mark: Mark) -> list[object]:
     """A mark's name, with any warning."""
-    return [theirs(mark.name), [" ", tag("span", mark.flag, class_="flag")] if mark.flag else None]
+    return [
+        user_text(mark.name),
+        [" ", tag("span", mark.flag, class_="flag")] if mark.flag else None,
+    ]
 
 
-def look(mark: Mark, *more: str) -> str:
-    """The CSS classes of whatever shows a mark."""
-    return " ".join(filter(None, [*more, mark.flag.replace(" ", "-"), "differs" * bool(mark.side)]))
+def css_classes(mark: Mark, shape: str = "", is_total: bool = False) -> str:
+    """The CSS classes of the `shape` that shows a mark."""
+    names = [shape, "total" if is_total else "", mark.flag.replace(" ", "-")]
+    return " ".join(filter(None, [*names, "differs" if mark.side else ""]))
 
 
 def draw_panel(panel: Panel, numbers: Numbers) -> Markup:
@@ -31,8 +35,8 @@ def draw_panel(panel: Panel, numbers: Numbers) -> Markup:
     def x(value: float) -> str:
         return f"{100 * (value - ticks[0]) / (ticks[-1] - ticks[0]):.2f}%"
 
-    def upright(value: float, look: str, top: int = 0) -> Markup:
-        return tag("line", x1=x(value), x2=x(value), y1=f"{top}%", y2=f"{100 - top}%", class_=look)
+    def upright(value: float, style: str, top: int = 0) -> Markup:
+        return tag("line", x1=x(value), x2=x(value), y1=f"{top}%", y2=f"{100 - top}%", class_=style)
 
     def row(mark: Mark) -> Markup:
         shapes = [
@@ -46,10 +50,10 @@ def draw_panel(panel: Panel, numbers: Numbers) -> Markup:
         interval = numbers.interval(mark, panel.signed)
         return tag(
             "div",
-            tag("span", named(mark), class_="name"),
+            tag("span", flagged_name(mark), class_="name"),
             tag("div", tag("svg", shapes, role="img", aria_label=interval), class_="track"),
             tag("span", f"{ARROWS.get(mark.side, '')} {value}", class_="value"),
-            class_=look(mark, "row", "total" * (mark is panel.total)),
+            class_=css_classes(mark, "row", is_total=mark is panel.total),
             title=f"{value} ({interval})",
         )
 
@@ -58,7 +62,7 @@ def draw_panel(panel: Panel, numbers: Numbers) -> Markup:
     scale = tag("div", tag("svg", labels), class_="track")
     axis = tag("div", tag("span"), scale, tag("span"), class_="row axis", aria_hidden="true")
     rows = [axis, *map(row, marks), axis if len(marks) > 15 else None]
-    heading = tag("figcaption", theirs(panel.title, 160))
+    heading = tag("figcaption", user_text(panel.title, 160))
     return tag("figure", heading, tag("div", rows, class_="rows"))
 
 
@@ -75,8 +79,8 @@ def draw_trends(title: str, trends: list[Trend], total: Mark | None, numbers: Nu
     def y(value: float) -> float:
         return round(100 * (1 - value / ticks[-1]), 2)
 
-    def across(value: float, look: str) -> Markup:
-        return tag("line", x2="100%", y1=f"{y(value)}%", y2=f"{y(value)}%", class_=look)
+    def across(value: float, style: str) -> Markup:
+        return tag("line", x2="100%", y1=f"{y(value)}%", y2=f"{y(value)}%", class_=style)
 
     axes = [total and across(total.value, "level")]
     for tick in ticks:
@@ -91,15 +95,16 @@ def draw_trends(title: str, trends: list[Trend], total: Mark | None, numbers: Nu
     def chart(trend: Trend) -> Markup:
         shapes = tag("g", _line(trend, x, y, numbers))
         picture = tag("svg", axes, shapes, role="img", aria_label=f"{title} {trend.name}")
-        return tag("div", theirs(trend.name), tag("div", picture, class_="trend"))
+        return tag("div", user_text(trend.name), tag("div", picture, class_="trend"))
 
     grid = tag("div", list(map(chart, trends)), class_="several" if trends[1:] else None)
-    return tag("figure", tag("figcaption", theirs(title, 160)), grid)
+    return tag("figure", tag("figcaption", user_text(title, 160)), grid)
 
 
 def _line(
     trend: Trend, x: Callable[[float], float], y: Callable[[float], float], numbers: Numbers
 ) -> list[Markup]:
+    """One trend's band, line and dots. `x` and `y` turn a period and a share into per cents."""
     shapes = []
     for run in trend.runs:
         # A single period has no band, so it gets a narrow bar.
@@ -119,8 +124,10 @@ def _line(
             ends = {"x1": x(time - 0.3), "x2": x(time + 0.3), "y1": level, "y2": level}
             shapes.append(tag("line", class_="model", **{k: f"{v}%" for k, v in ends.items()}))
         if mark.side:
-            arrow = {"x": at, "y": height, "dy": 4, "class_": look(mark, "arrow")}
+            arrow = {"x": at, "y": height, "dy": 4, "class_": css_classes(mark, "arrow")}
             shapes.append(tag("text", ARROWS[mark.side], tip, **arrow))
         elif few or mark.doubtful:
-            shapes.append(tag("circle", tip, cx=at, cy=height, r=3, class_=look(mark, "dot")))
+            shapes.append(
+                tag("circle", tip, cx=at, cy=height, r=3, class_=css_classes(mark, "dot"))
+            )
     return shapes

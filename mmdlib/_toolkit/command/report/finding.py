@@ -2,7 +2,7 @@
 
 from mmdlib._toolkit.command import charts
 from mmdlib._toolkit.command.charts import Mark
-from mmdlib._toolkit.command.report.markup import Markup, Numbers, joined, listed, tag, theirs
+from mmdlib._toolkit.command.report.markup import Markup, Numbers, joined, listed, tag, user_text
 from mmdlib._toolkit.command.results import Results
 from mmdlib._toolkit.tables.names import counted, folded
 
@@ -10,6 +10,7 @@ _MOST_NAMED = 3
 
 
 def section(results: Results, numbers: Numbers) -> list[object]:
+    """The headline, the sentences beneath it, and a warning if any estimate is doubtful."""
     main, *others = charts.ranked_classes(results)
     [total] = charts.shares(results, results.every[:1], main)
     headline: list[object] = [_total(results, total, main, numbers)]
@@ -24,7 +25,7 @@ def section(results: Results, numbers: Numbers) -> list[object]:
 
 
 def _quoted(label: str) -> Markup:
-    return joined("“", theirs(label), "”")
+    return joined("“", user_text(label), "”")
 
 
 def _total(results: Results, mark: Mark, label: str, numbers: Numbers) -> list[object]:
@@ -32,15 +33,15 @@ def _total(results: Results, mark: Mark, label: str, numbers: Numbers) -> list[o
     whole = f"the population behind the {rows}" if options.population else f"the {rows}"
     where = None
     if len(results.parts) == 1:
-        where = [" with " if options.by else " in ", theirs(results.phrase(mark.part))]
-    having: list[object] = [" have the ", theirs(options.label), " "]
+        where = [" with " if options.by else " in ", user_text(results.phrase(mark.part))]
+    having: list[object] = [" have the ", user_text(options.label), " "]
     if folded(label) == folded(options.label):
         having = [" are "]
     elif charts.YES.fullmatch(folded(label)) and "pos" not in folded(label):
-        having = [" have ", theirs(options.label), " = "]
+        having = [" have ", user_text(options.label), " = "]
     return [
         [f"An estimated {numbers.value(mark)} of {whole}", where],
-        [", weighted by ", theirs(options.weights), ","] if options.weights else None,
+        [", weighted by ", user_text(options.weights), ","] if options.weights else None,
         [having, _quoted(label), f" ({results.level} interval: {numbers.interval(mark)})"],
         ", but this estimate is doubtful." if mark.doubtful else ".",
     ]
@@ -55,7 +56,7 @@ def _sets(results: Results, label: str, numbers: Numbers) -> list[object]:
 
 
 def _sides(results: Results, label: str, numbers: Numbers) -> list[object]:
-    """The sets that are shown to differ from the total. Those that sway it most come first."""
+    """Name the sets above and below the total, by falling rows × |share − total|."""
     marks = charts.shares(results, results.parts, label)
     totals = charts.shares(results, results.every[:1], label)
     words: list[object] = []
@@ -63,7 +64,8 @@ def _sides(results: Results, label: str, numbers: Numbers) -> list[object]:
         found = [mark for mark in marks if mark.side == side]
         found.sort(key=lambda mark: -abs(mark.value - totals[0].value) * mark.part.estimate.rows)
         names: list[object] = [
-            [theirs(results.spoken(m.part)), f" ({numbers.value(m)})"] for m in found[:_MOST_NAMED]
+            [user_text(results.spoken(m.part)), f" ({numbers.value(m)})"]
+            for m in found[:_MOST_NAMED]
         ]
         if rest := len(found[_MOST_NAMED:]):
             names.append(counted(rest, f"more {results.set_noun}"))
@@ -79,7 +81,7 @@ def _difference(results: Results, label: str, numbers: Numbers) -> list[object]:
         return []
     [gap] = gaps
     one, other = (
-        theirs(results.spoken(part or gap.part)) for part in (gap.part, gap.part.baseline)
+        user_text(results.spoken(part or gap.part)) for part in (gap.part, gap.part.baseline)
     )
     return [
         ["The share for ", one, " minus that for ", other, f" is {numbers.points(gap.value)} "],
@@ -96,7 +98,7 @@ def _other_classes(results: Results, labels: list[str], numbers: Numbers) -> lis
             sides = _sides(results, label, numbers)
             words += [_quoted(label), f" makes up {numbers.value(mark)} ({numbers.interval(mark)})"]
             words += [["; it is ", sides] if sides else None, ". "]
-    return [words, "The tables have the other classes." * (len(labels) > _MOST_NAMED)]
+    return [words, "The tables have the other classes." if labels[_MOST_NAMED:] else None]
 
 
 def _model(results: Results, total: Mark, label: str, numbers: Numbers) -> list[object]:
@@ -106,7 +108,7 @@ def _model(results: Results, total: Mark, label: str, numbers: Numbers) -> list[
     rests = f"This rests on an audit of {counted(found.audited, 'row')}. "
     if total.model is None or not found.agreement >= 0:
         return [rests, "The model was not used."]
-    among = " (of its guesses that name a class of the audit)" * bool(results.options.guesses)
+    among = " (of its guesses that name a class of the audit)" if results.options.guesses else None
     agreed = f", and it agreed with {found.agreement:.0%} of the audit's labels."
     return [
         [rests, f"The model alone would have said {numbers.percent(total.model)} for "],
@@ -117,7 +119,7 @@ def _model(results: Results, total: Mark, label: str, numbers: Numbers) -> list[
 def _caution(results: Results) -> Markup | None:
     if not (doubtful := results.doubtful):
         return None
-    which = ["Doubtful: ", theirs(results.which(doubtful), 300), ". "]
+    which = ["Doubtful: ", user_text(results.which(doubtful), 300), ". "]
     reasons = tag("a", "the reasons", href="#reasons")
     pronoun = "it" if len(doubtful) == 1 else "them"
     words = [

@@ -30,8 +30,10 @@ def joined(*children: object) -> Markup:
 
 def listed(items: Sequence[object]) -> Markup:
     """For example "a, b and c"."""
-    joints = ["", *[", "] * (len(items) - 2), " and "]
-    return joined([[joint, item] for joint, item in zip(joints, items, strict=False)])
+    first, *others = items
+    if not others:
+        return joined(first)
+    return joined(first, [[", ", item] for item in others[:-1]], " and ", others[-1])
 
 
 def tag(element: str, *children: object, **attributes: object) -> Markup:
@@ -44,14 +46,14 @@ def tag(element: str, *children: object, **attributes: object) -> Markup:
     return Markup(f"<{element}{written}>{joined(*children)}</{element}>")
 
 
-def theirs(text: str, most: int = 80) -> Markup:
-    """A user's name for something, which cannot turn the direction of the text around it."""
+def user_text(text: str, most: int = 80) -> Markup:
+    """A user's text, cut to `most` characters. Its writing direction does not affect ours."""
     if len(text) <= most:
         return tag("bdi", text)
     return tag("bdi", f"{text[: most // 2]}…{text[1 - most // 2 :]}", title=text[:1000])
 
 
-def typed(command: str) -> Markup:
+def command_block(command: str) -> Markup:
     """A command, whose lines break between words and not at their hyphens."""
     first, *others = (tag("span", word) for word in command.split(" "))
     return tag("pre", first, [[" ", word] for word in others])
@@ -64,7 +66,8 @@ class Numbers:
     decimals: int
 
     @classmethod
-    def suiting(cls, results: Results) -> "Numbers":
+    def for_results(cls, results: Results) -> "Numbers":
+        """Whole per cents, or one decimal if the typical interval is under four points wide."""
         widths = [np.max(part.estimate.upper - part.estimate.lower) for part in results.parts]
         return cls(decimals=int(np.median(widths) < 0.04))
 
@@ -80,7 +83,7 @@ class Numbers:
     def points(self, difference: float) -> str:
         """A limit just beside zero keeps a digit, since its side of zero is what matters."""
         points = 100 * difference
-        decimals = self.decimals + (abs(points) <= 10.0**-self.decimals / 2)
+        decimals = self.decimals if round(points, self.decimals) else self.decimals + 1
         if round(points, decimals) == 0:
             return "0"
         return f"{points:+.{decimals}f}".replace("-", "−")

@@ -1,12 +1,13 @@
 """How the report was made: enough to judge it, and to make it again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import mmdlib
 from mmdlib._toolkit.command import advice
 from mmdlib._toolkit.command.learning import describe
-from mmdlib._toolkit.command.report.markup import Markup, tag, theirs, typed
+from mmdlib._toolkit.command.report.markup import Markup, command_block, tag, user_text
 from mmdlib._toolkit.command.results import Results, some
+from mmdlib._toolkit.command.wording import for_the_command
 from mmdlib._toolkit.inference.audits import FEWEST_TO_FIT
 from mmdlib._toolkit.tables.names import counted
 
@@ -46,10 +47,10 @@ def section(results: Results, path: Callable[[str], str]) -> list[Markup | None]
     if learnt.class_sizes:
         sizes = some((f"{name}: {size:,}" for name, size in learnt.class_sizes.items()), 12)
         rows = f"{sum(learnt.class_sizes.values()):,} in {results.file_name(options.labelled)}"
-        facts["Labelled rows"] = [theirs(rows, 200), " (", theirs(sizes, 600), ")"]
-    facts["Estimated rows"] = theirs(_rows(results), 600)
+        facts["Labelled rows"] = [user_text(rows, 200), " (", user_text(sizes, 600), ")"]
+    facts["Estimated rows"] = user_text(_rows(results), 600)
     facts["Columns"] = describe(learnt.kinds)
-    facts["Command"] = typed(advice.remake(options, options.audit, path=path))
+    facts["Command"] = command_block(advice.remake(options, options.audit, path=path))
     listed = [[tag("dt", name), tag("dd", fact)] for name, fact in facts.items()]
     return [tag("p", _paragraph(results), id="method"), tag("dl", listed), _notices(results)]
 
@@ -58,8 +59,9 @@ def _paragraph(results: Results) -> str:
     """The methods, as a paper would state them. It names only those that gave a number."""
     options, sizes, whole = results.options, results.learnt.class_sizes, results.every[0].estimate
     sets, several = f"{results.set_noun}s", len(results.parts) > 1
-    by = f", in total and in each of {len(results.parts):,} {sets}" * several
-    by += f" (by {results.set_heading})" * (several and sets == "groups")
+    by = f", in total and in each of {len(results.parts):,} {sets}" if several else ""
+    if several and sets == "groups":
+        by += f" (by {results.set_heading})"
     words = [
         f"The shares of the classes of “{options.label}” among {counted(whole.rows, 'row')} were "
         f"estimated with mmdlib {mmdlib.__version__} (seed {options.seed}){by}."
@@ -78,17 +80,7 @@ def _paragraph(results: Results) -> str:
     if results.audited:
         words.append(f"An audit labelled {results.audited:,} of the rows.")
 
-    bases = list(dict.fromkeys(part.estimate.basis for part in results.every))
-    matched = _BY_SCORES if options.method == "auto" else _BY_KERNEL
-    audited = _WEIGHTED + _CORRECTED * results.model_was_used
-    for basis in bases:
-        text = _BASES[basis].format(matched=matched, audited=audited, sets=sets)
-        if basis in ("matching", "drift"):
-            matched = "the shares are matched in the same way"
-        count = sum(part.estimate.basis == basis for part in results.parts)
-        which = ["the total" * (whole.basis == basis), count and counted(count, results.set_noun)]
-        text = f"for {' and '.join(map(str, filter(None, which)))}, " * (len(bases) > 1) + text
-        words.append(text[0].upper() + text[1:])
+    words += _bases(results)
 
     among = "in the population that the rows were sampled from"
     among = among if options.population else "among these rows"
@@ -96,12 +88,30 @@ def _paragraph(results: Results) -> str:
     if several:
         words.append(
             f"{sets.capitalize()} were compared with the total under Bonferroni's correction for "
-            f"all {sets} and classes{', both pooled and alone' * results.pooled}."
+            f"all {sets} and classes{', both pooled and alone' if results.pooled else ''}. One is "
+            "named only if its interval also excludes the total."
         )
     if results.doubtful:
         marked = f"{len(results.doubtful):,} of the {len(results.every):,} estimates"
         words.append(f"The software marked {marked if several else 'the estimate'} as doubtful.")
     return " ".join(words)
+
+
+def _bases(results: Results) -> Iterator[str]:
+    """A passage for each `Estimate.basis` in the results, saying which sets rest on it."""
+    bases = dict.fromkeys(part.estimate.basis for part in results.every)
+    matched = _BY_SCORES if results.options.method == "auto" else _BY_KERNEL
+    audited = _WEIGHTED + _CORRECTED if results.model_was_used else _WEIGHTED
+    for basis in bases:
+        text = _BASES[basis].format(matched=matched, audited=audited, sets=f"{results.set_noun}s")
+        if basis in ("matching", "drift"):
+            matched = "the shares are matched in the same way"
+        if len(bases) > 1:
+            which = ["the total"] if results.every[0].estimate.basis == basis else []
+            if count := sum(part.estimate.basis == basis for part in results.parts):
+                which.append(counted(count, results.set_noun))
+            text = f"for {' and '.join(which)}, {text}"
+        yield text[0].upper() + text[1:]
 
 
 def _rows(results: Results) -> str:
@@ -114,5 +124,5 @@ def _rows(results: Results) -> str:
 def _notices(results: Results) -> Markup | None:
     """What was odd about the files. The columns are listed above."""
     odd = [notice for notice in results.notices if notice.kind != "learnt"]
-    items = [tag("li", results.without_folders(str(notice))) for notice in odd]
+    items = [tag("li", results.without_folders(for_the_command(notice))) for notice in odd]
     return tag("div", "Noted along the way:", tag("ul", items), class_="note") if odd else None

@@ -6,7 +6,7 @@ from pathlib import Path
 from mmdlib._toolkit.command import advice, charts
 from mmdlib._toolkit.command.report import finding, method, tables, trust
 from mmdlib._toolkit.command.report.drawing import draw_panel, draw_trends
-from mmdlib._toolkit.command.report.markup import Markup, Numbers, tag, typed
+from mmdlib._toolkit.command.report.markup import Markup, Numbers, command_block, tag
 from mmdlib._toolkit.command.results import FEW_ROWS, Results, some
 from mmdlib._toolkit.result import POOLED
 
@@ -18,7 +18,7 @@ _HEAD = """<meta charset="utf-8">
 
 def as_html(results: Results) -> str:
     """The whole report."""
-    numbers = Numbers.suiting(results)
+    numbers = Numbers.for_results(results)
     style = resources.files(__package__).joinpath("style.css").read_text(encoding="utf-8")
     files = some(map(results.file_name, dict.fromkeys(results.options.unlabelled)))
     title = tag("title", f"Shares of {results.options.label} in {files}")
@@ -42,7 +42,7 @@ def _charts(results: Results, numbers: Numbers) -> list[object]:
     def figures(label: str) -> list[Markup]:
         first, *others = charts.panels(results, label)
         if trends := charts.trends(results, label):
-            title = f"{charts.having(results, label)}, by {results.options.every}"
+            title = f"{charts.class_title(results, label)}, by {results.options.every}"
             drawn = draw_trends(title, trends, first.total, numbers)
         else:
             drawn = draw_panel(first, numbers)
@@ -55,6 +55,7 @@ def _charts(results: Results, numbers: Numbers) -> list[object]:
 
 
 def _key(results: Results, classes: list[str]) -> str:
+    """The legend, with a sentence for each kind of mark that the charts hold."""
     over_time, level = bool(charts.series(results)), results.level
     shape = "band around" if over_time else "line through"
     differ = any(m.side for y in classes for m in charts.shares(results, results.parts, y))
@@ -89,7 +90,8 @@ class _Paths:
             return name
         if path.is_relative_to(here) and here != here.parent:
             return str(path.relative_to(here))
-        self.shortened |= name in self._short
+        if name in self._short:
+            self.shortened = True
         return self._short.get(name, path.name)
 
 
@@ -98,9 +100,9 @@ def _next_step(results: Results, paths: _Paths) -> list[object]:
     fill = tag("p", "Fill in its empty column from the top. Then this remakes the report:")
     where = "that holds these files" if paths.shortened else "where this report was made"
     return [
-        tag("p", step.advice, " This lists the rows:" * bool(step.draw)),
-        [typed(step.draw), fill] if step.draw else None,
-        [typed(step.again), tag("p", f"Run commands in the folder {where}.", class_="note")]
+        tag("p", step.advice, " This lists the rows:" if step.draw else None),
+        [command_block(step.draw), fill] if step.draw else None,
+        [command_block(step.again), tag("p", f"Run commands in the folder {where}.", class_="note")]
         if step.again
         else None,
     ]

@@ -2,8 +2,8 @@
 
 from mmdlib._toolkit.command import charts
 from mmdlib._toolkit.command.charts import ARROWS, Mark, Panel
-from mmdlib._toolkit.command.report.drawing import look, named
-from mmdlib._toolkit.command.report.markup import Markup, Numbers, tag, theirs
+from mmdlib._toolkit.command.report.drawing import css_classes, flagged_name
+from mmdlib._toolkit.command.report.markup import Markup, Numbers, tag, user_text
 from mmdlib._toolkit.command.results import Results
 from mmdlib._toolkit.result import POOLED, pvalue
 
@@ -18,9 +18,9 @@ def section(results: Results, numbers: Numbers) -> list[object]:
     for place, label in enumerate(classes):
         for panel in charts.panels(results, label, most):
             unfolded = "" if place == 0 and len(panel.marks) <= charts.MOST_MARKS else None
-            title = tag("summary", theirs(panel.title, 160))
+            title = tag("summary", user_text(panel.title, 160))
             tables.append(tag("details", title, _table(results, panel, numbers), open=unfolded))
-    notes = [POOLED] * results.pooled
+    notes = [POOLED] if results.pooled else []
     if len(results.parts) > most:
         notes.append(f"Each table has {most:,} of {len(results.parts):,}; --format csv gives all.")
     return [tables, [tag("p", note, class_="note") for note in notes]]
@@ -45,12 +45,14 @@ def _table(results: Results, panel: Panel, numbers: Numbers) -> Markup:
         value = f"{ARROWS.get(mark.side, '')} {numbers.value(mark, panel.signed)} "
         cells = [tag("td", value, tag("small", numbers.interval(mark, panel.signed)))]
         cells += [tag("td", fact) for fact in facts(mark).values()]
-        head = tag("th", named(mark), scope="row")
-        return tag("tr", head, cells, class_=look(mark, "total" * (mark is panel.total)) or None)
+        head = tag("th", flagged_name(mark), scope="row")
+        return tag(
+            "tr", head, cells, class_=css_classes(mark, is_total=mark is panel.total) or None
+        )
 
     marks = [*filter(None, [panel.total]), *panel.marks]
     level = tag("small", f"{results.level} interval")
-    first = theirs(results.set_heading if several else results.options.label)
+    first = user_text(results.set_heading if several else results.options.label)
     heads = [first, ["difference " if panel.signed else "share ", level], *facts(marks[0])]
     head = tag("thead", tag("tr", [tag("th", name, scope="col") for name in heads]))
     return tag("table", head, tag("tbody", list(map(row, marks))))
