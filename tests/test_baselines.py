@@ -186,3 +186,9 @@ def test_pe_dr_cannot_cross_validate_on_one_row():
     X, codes = blobs([5, 5])
     with pytest.raises(ValueError, match="two unlabelled rows"):
         PEDR().fit(X, codes).predict(X[:1])
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_default_classifier_of_em_uses_nothing_that_scikit_learn_deprecates():
+    X = np.random.default_rng(0).normal(size=(60, 2)) + np.repeat([[0], [2]], 30, axis=0)
+    assert EM(random_state=0).fit(X, np.repeat([0, 1], 30)).predict(X[:30])[0] > 0.9

@@ -90,7 +90,15 @@ def _logistic(C: float, width: float | None, n_features: int, seed: int) -> Any:
     features = "passthrough"
     if width is not None:
         features = Nystroem(gamma=0.5 / width**2, n_components=n_features, random_state=seed)
-    return make_pipeline(features, LogisticRegression(C=C, solver="newton-cg", max_iter=200))
+    regression = LogisticRegression(solver="newton-cg", max_iter=200)
+    return make_pipeline(features, _with_penalty(regression, C))
+
+
+def _with_penalty(regression: LogisticRegression, C: float) -> LogisticRegression:
+    """Set the ridge penalty to 1 / C. From version 1.10, scikit-learn calls it ``alpha``."""
+    if hasattr(regression, "alpha"):
+        return regression.set_params(alpha=1 / C)
+    return regression.set_params(C=C)
 
 
 def _tuned_logistic(rows: Any, codes: np.ndarray, rng: np.random.Generator) -> Any:
@@ -105,7 +113,7 @@ def _tuned_logistic(rows: Any, codes: np.ndarray, rng: np.random.Generator) -> A
         for C in np.logspace(-2, 5, 15):
             loss = 0.0
             for model, held in zip(models, folds, strict=True):
-                model.set_params(C=C).fit(features[~held], codes[~held])
+                _with_penalty(model, C).fit(features[~held], codes[~held])
                 truth = model.predict_proba(features[held])[np.arange(held.sum()), codes[held]]
                 loss -= np.log(np.maximum(truth, 1e-15)).sum()
             losses[float(C), width] = loss
