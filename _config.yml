@@ -31,6 +31,7 @@ sphinx:
     pictures: book/_ext
     sources: book/_ext
     statements: book/_ext
+    terms: book/_ext
   recursive_update: true
   config:
     language: en

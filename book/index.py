@@ -4,18 +4,13 @@
 # You have a few hundred labelled comments, and a million unlabelled ones. **What share of them is spam?**
 # The obvious answer is to train a classifier and count. This book is about why that fails, and what to do instead.
 
-# %% tags=["remove-cell"]
+# %% tags=["hide-input"] mystnb={"figure": {"name": "welcome-figure", "caption": "Estimating the share of good credit risks in the German credit data. Counting a classifier's predictions is pulled towards the middle. Matching means stays much closer to the truth. Lines are means over the stored runs, and bands span their middle half."}, "image": {"alt": "Estimated against true share. The line for counting is much flatter than the diagonal. The line for matching means lies close to it."}}
 import matplotlib.pyplot as plt
 
-from mmdbook import results, sources
-from mmdbook.comparison import scores
-from mmdbook.notebook import colour, glue, marker, prose, setup
-from mmdbook.paper.curves import Errors
-from mmdbook.paper.protocol import UCI
+from mmdbook import results
+from mmdbook.notebook import colour, marker, setup
 
 setup()
-
-# %% tags=["hide-input"] mystnb={"figure": {"name": "welcome-figure", "caption": "Estimating the share of good credit risks in the German credit data. Counting a classifier's predictions is pulled towards the middle. Matching means stays much closer to the truth. Lines are means over the stored runs, and bands span their middle half."}, "image": {"alt": "Estimated against true share. The line for counting is much flatter than the diagonal. The line for matching means lies close to it."}}
 german = results.load("paper_errors").query("dataset == 'german' and design == 'main'")
 fig, ax = plt.subplots(figsize=(6.4, 3.6))
 ax.plot([0, 1], [0, 1], "k--", linewidth=1, label="the truth")
@@ -49,6 +44,12 @@ print(model.estimate(X[300:]))
 print(f"The true share of class 1 is {y[300:].mean():.3f}.")
 
 # %% tags=["remove-cell"]
+from mmdbook import sources
+from mmdbook.comparison import scores
+from mmdbook.notebook import glue, prose
+from mmdbook.paper.curves import Errors
+from mmdbook.paper.protocol import UCI
+
 errors = Errors()
 prose(errors.ratio("MMD", "SMO-MKL", UCI).high < 1, "Matching means beats counting.")
 prose(errors.ratio("MMD-MKL", "MMD", UCI).high < 1, "Learning beats cross-validation.")

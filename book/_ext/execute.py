@@ -72,7 +72,7 @@ def execute(source: Path, target: Path, parameters: dict[str, Any]) -> None:
     """Run the script, and write the notebook only if every cell succeeds.
 
     It runs in an empty folder, as a downloaded notebook does. The notebook's metadata lists the
-    stored tables that it read.
+    stored tables that it read, and the data sets that it lacked.
     """
     notebook = jupytext.read(source, fmt="py:percent")
     set_parameters(source, notebook, parameters)
@@ -82,8 +82,9 @@ def execute(source: Path, target: Path, parameters: dict[str, Any]) -> None:
     if is_quiet:
         os.environ["TQDM_DISABLE"] = "1"  # a progress bar has no place on a page
     with TemporaryDirectory() as folder, TemporaryDirectory() as records:
-        log = Path(records, "tables.txt")
-        log.touch()
+        logs = {kind: Path(records, kind) for kind in ("tables", "lacking")}
+        for log in logs.values():
+            log.touch()
         try:
             executed = papermill.execute_notebook(
                 notebook,
@@ -95,14 +96,17 @@ def execute(source: Path, target: Path, parameters: dict[str, Any]) -> None:
                 stderr_file=None if is_quiet else sys.stderr,
                 extra_arguments=[
                     "--IPKernelApp.log_level=CRITICAL",
-                    at_start("watch.py", "watch", str(log)),
+                    at_start("watch.py", "log_tables", str(logs["tables"])),
+                    at_start("watch.py", "log_lacking", str(logs["lacking"])),
                     at_start("phone.py", "redraw_figures"),
                 ],
             )
         except papermill.PapermillExecutionError as error:
             raise SystemExit(f"{source} failed:{error}") from None
-        tables = sorted(set(log.read_text(encoding="utf-8").splitlines()))
-    executed.metadata.mmdbook = {"tables": tables}
+        executed.metadata.mmdbook = {
+            kind: sorted(set(log.read_text(encoding="utf-8").splitlines()))
+            for kind, log in logs.items()
+        }
     del executed.metadata["papermill"]
     for cell in executed.cells:
         cell.metadata.pop("papermill", None)

@@ -1,15 +1,27 @@
 """A Sphinx extension that builds each chapter from the notebook that papermill executed.
 
-Sphinx still reads ``book/NAME.py``, so warnings and edit links name the real source.
+Sphinx still reads ``book/PART/NAME.py``, so warnings and edit links name the real source.
 """
 
-import re
 from pathlib import Path
 from typing import Any
 
+import folds
 import nbformat
+from nbformat.v4 import new_markdown_cell
 from sphinx.application import Sphinx
 from sphinx.errors import ExtensionError
+
+INSTALL = """\
+:::{div} install
+To run this chapter's code, first run `pip install . ./book` in a clone of the repository.
+:::"""
+LACKING = """\
+:::{{admonition}} Built without some of the data
+:class: warning lacking
+This page was built without {titles}. What it shows of them comes from stored results, and
+whatever needs their rows was skipped. `make data` downloads the data sets that no package ships.
+:::"""
 
 
 def notebook_of(app: Sphinx, page: str) -> Path | None:
@@ -22,31 +34,37 @@ def notebook_of(app: Sphinx, page: str) -> Path | None:
     return path
 
 
-def holds_imports(cell: nbformat.NotebookNode) -> bool:
-    """Whether this is the cell with which a chapter imports its names and sets its style."""
-    return bool(re.search(r"^setup\(\)", cell.source, re.MULTILINE))
+def lacking(titles: list[str]) -> str:
+    """The notice on a page that asked for data sets, and did not find them."""
+    *others, last = titles
+    return LACKING.format(titles=f"{', '.join(others)} and {last}" if others else last)
 
 
 def read_executed(app: Sphinx, page: str, source: list[str]) -> None:
-    """Swap a chapter's text for its executed notebook."""
+    """Swap a chapter's text for its executed notebook, and say what its code needs and lacked."""
     if not (path := notebook_of(app, page)):
         return
     notebook = nbformat.read(path, as_version=4)
+    labels = folds.labels(notebook.cells)
+    cells = []
     for position, cell in enumerate(notebook.cells):
+        tags = cell.metadata.setdefault("tags", [])
+        if "parameters" in tags and page != app.config.root_doc:
+            cells.append(new_markdown_cell(INSTALL))
+        cells.append(cell)
         if cell.cell_type != "code":
             continue
-        tags = cell.metadata.setdefault("tags", [])
         tags.append(f"cell-{position}")  # becomes a class, by which notebooks.py finds the cell
         if "solution" in tags:
             tags.append("hide-cell")
+            labels[position] = "solution"
+        if label := labels.get(position):
             cell.metadata.setdefault("mystnb", {}).update(
-                code_prompt_show="Show solution", code_prompt_hide="Hide solution"
+                code_prompt_show=f"Show {label}", code_prompt_hide=f"Hide {label}"
             )
-        elif holds_imports(cell):
-            cell.metadata.setdefault("mystnb", {}).update(
-                code_prompt_show="Show the imports, which the code below needs",
-                code_prompt_hide="Hide the imports",
-            )
+    if titles := notebook.metadata.mmdbook.get("lacking"):
+        cells.insert(1, new_markdown_cell(lacking(titles)))
+    notebook.cells = cells
     source[0] = nbformat.writes(notebook)
 
 

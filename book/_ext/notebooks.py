@@ -2,13 +2,15 @@
 
 The code and the outputs come from the executed notebook, and the prose from the built page. The
 notebooks are offered for download, and gathered in ``notebooks/`` beside ``executed/`` for
-JupyterLab, Colab and Binder.
+JupyterLab, Colab and Binder. Each name starts with the part and the place in it, as in
+``2.2-lemma-1.ipynb``, so that they sort in reading order.
 """
 
 import os
 import re
 import shutil
 import subprocess
+from ast import literal_eval
 from collections.abc import Iterator
 from copy import copy
 from functools import cache
@@ -16,10 +18,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
+import folds
 import nbformat
 from bs4 import BeautifulSoup
 from execute import KERNEL
-from executed import holds_imports, notebook_of
+from executed import notebook_of
+from lab import CONTENTS
 from myst_nb.ext.glue.roles import PasteTextRole
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
@@ -30,6 +34,7 @@ from sphinx.config import Config
 
 BRANCH = "notebooks"  # where the Pages workflow publishes them
 SITE_ONLY = {"book/7-manual/api"}
+BIBLIOGRAPHY = "book/8-reference/bibliography"  # each notebook ends with its own
 CUT = "\ue000"  # marks the place of a code cell in the prose
 FOLDED = {
     "solution": "Solution",
@@ -122,6 +127,26 @@ def folder(app: Sphinx) -> Path:
     return Path(app.outdir).parents[1] / "notebooks"
 
 
+@cache
+def parts(app: Sphinx) -> list[tuple[str, list[str]]]:
+    """The caption and the pages of each part. The front page opens the first."""
+    root = app.config.root_doc
+    trees = app.env.get_doctree(root).findall(addnodes.toctree)
+    (caption, first), *rest = [(tree["caption"], tree["includefiles"]) for tree in trees]
+    return [(caption, [root, *first]), *rest]
+
+
+@cache
+def filenames(app: Sphinx) -> dict[str, str]:
+    """The name of the notebook of each page that has one."""
+    return {
+        page: f"{part}.{place}-{Path(page).name}.ipynb"
+        for part, (_, pages) in enumerate(parts(app))
+        for place, page in enumerate(pages, start=1)
+        if page not in SITE_ONLY
+    }
+
+
 def opening(config: Config) -> list[NotebookNode]:
     """The cells that say how to install what the notebook needs."""
     if not (packages := " ".join(f'"{line}"' for line in requirements(config))):
@@ -131,7 +156,7 @@ def opening(config: Config) -> list[NotebookNode]:
     return [about, new_code_cell(INSTALL.format(packages=packages))]
 
 
-def code_cell(executed: NotebookNode, prose: Prose) -> NotebookNode:
+def code_cell(executed: NotebookNode, label: str | None, prose: Prose) -> NotebookNode:
     """The cell without its glue, and folded if the page folds it or leaves it out."""
     tags = executed.metadata.get("tags", [])
     cell = new_code_cell(executed.source, execution_count=executed.execution_count)
@@ -144,7 +169,7 @@ def code_cell(executed: NotebookNode, prose: Prose) -> NotebookNode:
         cell.metadata.tags = ["parameters"]
     elif title := next((title for tag, title in FOLDED.items() if tag in tags), None):
         # A folded cell shows its first line. Colab wants it in this form.
-        heading = f"# @title {'Imports' if holds_imports(executed) else title}\n"
+        heading = f"# @title {label[0].upper() + label[1:] if label else title}\n"
         cell.source = (SOLUTION if "solution" in tags else heading) + cell.source
         cell.metadata.update(nbformat.from_dict(FOLD))
         if cell.outputs and not any(tag.endswith("-input") for tag in tags):
@@ -153,7 +178,17 @@ def code_cell(executed: NotebookNode, prose: Prose) -> NotebookNode:
     return cell
 
 
-def quoting_sentences(soup: BeautifulSoup) -> Iterator[str]:
+def glued(executed: list[NotebookNode]) -> dict[str, str]:
+    """Each quoted value as the code wrote it. The page's copy has curly quotes and long dashes."""
+    return {
+        output.metadata.scrapbook.name: literal_eval(text)
+        for cell in executed
+        for output in cell.get("outputs", [])
+        if (text := output.get("data", {}).get("application/papermill.record/text/plain"))
+    }
+
+
+def quoting_sentences(soup: BeautifulSoup, values: dict[str, str]) -> Iterator[str]:
     """Each sentence or row of a table that quotes a number, as ``follow_text`` takes them."""
     for passage in soup.select(":is(tr, p:not(tr *)):has(.pasted-text)"):
         form = "<details><summary>Solution</summary>{}</details>"
@@ -161,7 +196,7 @@ def quoting_sentences(soup: BeautifulSoup) -> Iterator[str]:
         passage, numbers = copy(passage), []
         for number in passage.select(".pasted-text"):
             name = unquote(number["class"][-1].removeprefix("glue-"))
-            numbers.append(f"«{name}: {number.text}»")
+            numbers.append(f"«{name}: {values[name]}»")
             number.replace_with(CUT)
         for mark in passage.select("a, strong, em"):
             mark.unwrap()
@@ -174,9 +209,9 @@ def quoting_sentences(soup: BeautifulSoup) -> Iterator[str]:
                 yield form.format(re.sub(CUT, lambda _, rest=numbers: rest.pop(0), sentence))
 
 
-def following(body: str) -> list[NotebookNode]:
+def following(body: str, executed: list[NotebookNode]) -> list[NotebookNode]:
     """The cell that lets a run show which numbers of the text it changes, if there are any."""
-    sentences = quoting_sentences(BeautifulSoup(body, "html.parser"))
+    sentences = quoting_sentences(BeautifulSoup(body, "html.parser"), glued(executed))
     if not (lines := "".join(f"    {sentence!r},\n" for sentence in sentences)):
         return []
     return [new_code_cell(FOLLOW.format(sentences=lines), metadata=FOLD)]
@@ -203,10 +238,11 @@ def cells_of(body: str, executed: list[NotebookNode], prose: Prose) -> list[Note
     first, *rest = prose.convert(f"{soup}{references(soup)}").split(CUT)
     after = dict(zip(map(int, rest[::2]), rest[1::2], strict=True))
 
-    cells = markdown_cells(first)
+    cells, labels = markdown_cells(first), folds.labels(executed)
     for position, cell in enumerate(executed):
         if cell.cell_type == "code":
-            cells += [code_cell(cell, prose), *markdown_cells(after.get(position, ""))]
+            cells.append(code_cell(cell, labels.get(position), prose))
+            cells += markdown_cells(after.get(position, ""))
     return cells
 
 
@@ -218,7 +254,7 @@ def markdown_cells(text: str) -> list[NotebookNode]:
 
 def write(app: Sphinx, page: str, template: str, context: dict[str, Any], tree: Any) -> None:
     """Write the page's notebook, and offer a chapter's for download."""
-    if page not in app.env.found_docs or page in SITE_ONLY:
+    if page not in filenames(app):
         return
     site = site_address(app.config)
 
@@ -228,21 +264,17 @@ def write(app: Sphinx, page: str, template: str, context: dict[str, Any], tree: 
         if site:
             return urljoin(f"{site}{page}.html", link)
         target = urlsplit(urljoin(f"{page}.html", link)).path.removesuffix(".html")
-        is_notebook = target in app.env.found_docs - SITE_ONLY - {
-            page,
-            "book/8-reference/bibliography",
-        }
-        return f"{Path(target).name}.ipynb" if is_notebook else None
+        return None if target in (page, BIBLIOGRAPHY) else filenames(app).get(target)
 
     path = notebook_of(app, page)
     executed = nbformat.read(path, as_version=4).cells if path else []
     cells = cells_of(context["body"], executed, Prose(address))
     if path:
         first_code = next(i for i, cell in enumerate(cells) if cell.cell_type == "code")
-        cells[first_code:first_code] = opening(app.config) + following(context["body"])
-    written = save(app, Path(page).name, cells)
+        cells[first_code:first_code] = opening(app.config) + following(context["body"], executed)
+    written = save(app, filenames(app)[page], cells)
     if path:
-        context["ipynb_source"] = f"{page}.ipynb"
+        context["ipynb_source"] = Path(page).with_name(written.name).as_posix()
         download = Path(app.outdir, "_sources", context["ipynb_source"])
         download.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(written, download)
@@ -253,7 +285,7 @@ def save(app: Sphinx, name: str, cells: list[NotebookNode]) -> Path:
         cell.id = f"cell-{position}"
     metadata = {"kernelspec": KERNEL, "language_info": {"name": "python"}}
     folder(app).mkdir(exist_ok=True)
-    path = folder(app) / f"{name}.ipynb"
+    path = folder(app) / name
     nbformat.write(new_notebook(cells=cells, metadata=metadata), path)
     return path
 
@@ -264,7 +296,7 @@ def offer_to_launch(
     """Add buttons that open a chapter's published notebook in Colab and in Binder."""
     if not (repository := on_github(app.config)) or not notebook_of(app, page):
         return
-    file = f"{Path(page).name}.ipynb"
+    file = filenames(app)[page]
     services = {
         "Colab": f"https://colab.research.google.com/github/{repository}/blob/{BRANCH}/{file}",
         "Binder": f"https://mybinder.org/v2/gh/{repository}/{BRANCH}?labpath={file}",
@@ -285,14 +317,13 @@ def write_contents(app: Sphinx, error: Exception | None) -> None:
 
     def entry(page: str) -> str:
         number = "".join(f"{n}. " for n in app.env.toc_secnumbers.get(page, {}).get("", ()))
-        return f"- [{number}{app.env.titles[page].astext()}]({Path(page).name}.ipynb)"
+        return f"- [{number}{app.env.titles[page].astext()}]({filenames(app)[page]})"
 
-    root = app.config.root_doc
-    lines = ["# Contents\n", entry(root)]
-    for part in app.env.get_doctree(root).findall(addnodes.toctree):
-        lines.append(f"\n## {part['caption']}\n")
-        lines += [entry(page) for page in part["includefiles"] if page not in SITE_ONLY]
-    save(app, "00-contents", [new_markdown_cell("\n".join(lines))])
+    lines = ["# Contents"]
+    for caption, pages in parts(app):
+        lines.append(f"\n## {caption}\n")
+        lines += [entry(page) for page in pages if page not in SITE_ONLY]
+    save(app, CONTENTS, [new_markdown_cell("\n".join(lines))])
     if packages := requirements(app.config):
         (folder(app) / "requirements.txt").write_text("\n".join([*packages, ""]), encoding="utf-8")
         (folder(app) / "runtime.txt").write_text("python-3.12\n", encoding="utf-8")

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from bs4 import BeautifulSoup, Tag
 from markdownify import ATX, MarkdownConverter
 
-FURNITURE = "a.headerlink, .toctree-wrapper, .sd-summary-state-marker, .section-number"
+FURNITURE = "a.headerlink, .toctree-wrapper, .sd-summary-state-marker, .section-number, .install"
 
 
 class Prose(MarkdownConverter):

@@ -1,13 +1,14 @@
 """A Sphinx extension that puts the code and the tables behind a page one click away.
 
 A name from mmdbook links to its source wherever a page uses it, and a chapter ends with a list of
-those names and of the stored tables that it read, each with the code that made it. The API's
-source links lead to the same listings, and so does the role ``{listing}`words <module:text>```,
-to the first line of the module that holds the text.
+those names and of the stored tables that it read, each with the code and the commit that made it.
+The API's source links lead to the same listings, and so does the role
+``{listing}`words <module:text>```, to the first line of the module that holds the text.
 """
 
 import ast
 import inspect
+import json
 import re
 import shutil
 from collections.abc import Iterator
@@ -110,6 +111,17 @@ def maker_of(table: Path) -> Place | None:
     return None
 
 
+def commits_of(table: Path) -> str:
+    """The commits that made a table's rows. What was read off the paper has no record."""
+    record = (PACKAGE / table).with_suffix(".json")
+    if table == table.with_suffix(".json") or not record.is_file():
+        return ""
+    commits = json.loads(record.read_text(encoding="utf-8")).get("commits")
+    if not commits:
+        return " (commit not recorded)"
+    return f" (made at {'commits' if len(commits) > 1 else 'commit'} {', '.join(commits)})"
+
+
 class Listing(ReferenceRole):
     """A link to a module's listing."""
 
@@ -132,16 +144,18 @@ def link_names(soup: BeautifulSoup, links: dict[str, str]) -> None:
             token.wrap(soup.new_tag("a", href=links[name], attrs={"class": "source-link"}))
 
 
-def footer(links: dict[str, str], tables: dict[str, str], makers: dict[str, str]) -> str:
+def anchor(name: str, link: str) -> str:
+    return f'<a href="{link}"><code>{name}</code></a>'
+
+
+def footer(links: dict[str, str], tables: list[str], makers: dict[str, str]) -> str:
     """The list that ends a chapter. It covers the cells that the page leaves out, too."""
-    titles = ["Source of this page’s helpers", "Stored tables", "The code that made them"]
-    lines = [
-        f"<p>{title}: "
-        + ", ".join(f'<a href="{link}"><code>{name}</code></a>' for name, link in items.items())
-        + ".</p>"
-        for title, items in zip(titles, [links, tables, makers], strict=True)
-        if items
-    ]
+    lists = {
+        "Source of this page’s helpers": [anchor(*item) for item in links.items()],
+        "Stored tables": tables,
+        "The code that made them": [anchor(*item) for item in makers.items()],
+    }
+    lines = [f"<p>{title}: {', '.join(items)}.</p>" for title, items in lists.items() if items]
     return f'<footer class="behind">{"".join(lines)}</footer>'
 
 
@@ -152,12 +166,13 @@ def trace(app: Sphinx, page: str, template: str, context: dict[str, Any], tree: 
     notebook = nbformat.read(path, as_version=4)
     code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
     links = {name: place.link_from(app, page) for name, place in sorted(helpers(code).items())}
-    tables, makers = {}, {}
+    tables, makers = [], {}
     for table in map(Path, notebook.metadata.get("mmdbook", {}).get("tables", [])):
         copy = Path(app.outdir, "_tables", table)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(PACKAGE / table, copy)
-        tables[table.name] = context["pathto"](f"_tables/{table.as_posix()}", resource=True)
+        link = context["pathto"](f"_tables/{table.as_posix()}", resource=True)
+        tables.append(anchor(table.name, link) + commits_of(table))
         if maker := maker_of(table):
             makers[maker.module.removesuffix(".__main__")] = maker.link_from(app, page)
     soup = BeautifulSoup(context["body"], "html.parser")

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 #: For classes and anything else that is not a method: the colours of Okabe and Ito.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#7F7F7F")
 
-# No fourteen colours are distinct to every reader, so each method has its own marker too.
+# So many colours are not distinct to every reader, so each method has its own marker too.
 _METHODS = {
     "MMD": ("#0072B2", "o"),
     "MMD-MKL": ("#D55E00", "s"),
@@ -24,6 +24,7 @@ _METHODS = {
     "MKL-EMPIRICAL": ("#882255", ">"),
     "MMD (median)": ("#56B4E9", "h"),
     "MMD (Zhang)": ("#332288", "p"),
+    "MMD (learnt widths)": ("#117733", "8"),
     "PE-DR": ("#009E73", "^"),
     "SMO-MKL": ("#CC79A7", "D"),
     "EM": ("#999933", "v"),
@@ -149,13 +150,16 @@ def _show_changes(result: Any = None) -> None:
         old, new = quoted[2], _glued.get(quoted[1], "…")
         return old if new == old else f"<del>{old}</del> <b>{new}</b>"
 
+    def is_changed(name: str, old: str) -> bool:
+        return name in _just_glued and _glued[name] not in (old, NOT_MEASURED)
+
     changed = [
         _QUOTED.sub(update, sentence)
         for sentence in _sentences
-        if any(n in _just_glued and _glued[n] != old for n, old in _QUOTED.findall(sentence))
+        if any(is_changed(*quoted) for quoted in _QUOTED.findall(sentence))
     ]
     _just_glued.clear()
-    if items := "".join(f"\n- {line}" for line in changed if NOT_MEASURED not in line):
+    if items := "".join(f"\n- {line}" for line in changed):
         display(Markdown(f"**This run changes numbers of the text.** Its words stay.\n{items}"))
 
 

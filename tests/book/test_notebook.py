@@ -1,6 +1,8 @@
 """The helpers that chapters share, and the script that executes a chapter."""
 
 import runpy
+import subprocess
+import sys
 from ast import literal_eval
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 from myst_nb.ext.glue import extract_glue_data_cell
+from PIL import Image, ImageColor
 
 from mmdbook import notebook
 
@@ -92,6 +95,27 @@ def test_a_sentence_that_fails_gets_a_note_and_stops_nobody(capsys):
     assert capsys.readouterr().out == f"{notebook.OUTDATED} “Wrong.”\n"
     notebook.prose(False, "About something else.", ran=False)
     assert notebook.OUTDATED not in capsys.readouterr().out
+
+
+def test_a_changed_number_is_shown_beside_one_that_was_not_measured(monkeypatch):
+    shown = []
+    monkeypatch.setattr(notebook, "display", lambda output, **options: shown.append(output))
+    sentences = ["A has «a: 1», and B «b: 2».", "B has «b: 2», and C «c: 3»."]
+    monkeypatch.setattr(notebook, "_sentences", sentences)
+    for name, value in {"a": 5, "b": np.nan, "c": 3}.items():
+        notebook.glue(name, value)
+    notebook._show_changes()
+    assert shown[-1].data.splitlines()[2:] == [
+        "- A has <del>1</del> <b>5</b>, and B <del>2</del> <b>not measured</b>."
+    ]
+
+
+def test_the_front_pages_figure_can_be_written_as_an_image(tmp_path):
+    image = tmp_path / "new" / "figure.png"
+    subprocess.run([sys.executable, EXECUTE.with_name("front_figure.py"), image], check=True)
+    pixels = np.asarray(Image.open(image).convert("RGB"))
+    for method in ("MMD", "SMO-MKL"):
+        assert np.all(pixels == ImageColor.getrgb(notebook.colour(method)), axis=2).any()
 
 
 def test_no_two_methods_look_alike():

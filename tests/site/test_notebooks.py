@@ -19,7 +19,7 @@ from mmdbook.paper.claims import CLAIMS, judge
 from mmdbook.paper.curves import Errors, stored
 from mmdbook.paper.protocol import UCI
 
-from .outline import BUILD, CHAPTERS, OUTLINE, ROOT, SITE
+from .outline import BUILD, CHAPTERS, OUTLINE, ROOT, SITE, download, executed
 
 MARKUP = re.compile(r"\{[a-z]+:[a-z]+\}|\{(cite|doc|ref|numref|func|class)\}|:::|^\(\S+\)=", re.M)
 ADDED = re.compile(r"%pip install|^follow_text\(", re.M)
@@ -46,8 +46,7 @@ def cells(notebook, kind):
 
 @pytest.mark.parametrize("page", CHAPTERS)
 def test_every_statement_of_the_text_holds(page):
-    executed = read(BUILD / "executed" / f"{page.removeprefix('book/')}.ipynb")
-    outputs = [out for cell in cells(executed, "code") for out in cell.outputs]
+    outputs = [out for cell in cells(read(executed(page)), "code") for out in cell.outputs]
     assert [out.data[UNCHECKED] for out in outputs if UNCHECKED in out.get("data", {})] == []
     assert [out for out in outputs if "scrapbook" in str(out) and NOT_MEASURED in str(out)] == []
     printed = [out.get("text", "") for out in outputs]
@@ -57,30 +56,39 @@ def test_every_statement_of_the_text_holds(page):
 @pytest.mark.parametrize("page", CHAPTERS)
 def test_a_download_holds_the_chapters_code_and_the_pages_words(page):
     soup = BeautifulSoup((SITE / f"{page}.html").read_text(encoding="utf-8"), "html.parser")
-    assert soup.select(f"a[href$='_sources/{page}.ipynb']")
-    download = read(SITE / "_sources" / f"{page}.ipynb")
-    nbformat.validate(download)
-    assert download.metadata.kernelspec.name == "python3"
+    assert soup.select(f"a[href$='{download(page).relative_to(SITE).as_posix()}']")
+    notebook = read(download(page))
+    nbformat.validate(notebook)
+    assert notebook.metadata.kernelspec.name == "python3"
 
-    code = [cell for cell in cells(download, "code") if not ADDED.search(cell.source)]
-    executed = cells(read(BUILD / "executed" / f"{page.removeprefix('book/')}.ipynb"), "code")
-    assert [HEADING.sub("", c.source) for c in code] == [c.source for c in executed]
+    code = [cell for cell in cells(notebook, "code") if not ADDED.search(cell.source)]
+    originals = cells(read(executed(page)), "code")
+    assert [HEADING.sub("", c.source) for c in code] == [c.source for c in originals]
     assert all(cell.execution_count for cell in code if cell.source)
     assert sum(bool(re.search(r"^profile\b", cell.source, re.M)) for cell in code) == 1
-    for cell, original in zip(code, executed, strict=True):
+    for cell, original in zip(code, originals, strict=True):
         if "solution" in original.metadata.get("tags", []):
             assert cell.metadata.jupyter.source_hidden
 
-    text = "\n\n".join(cell.source for cell in cells(download, "markdown"))
+    text = "\n\n".join(cell.source for cell in cells(notebook, "markdown"))
     assert MARKUP.findall(text) == []
     assert "install" in text
     for quoted in soup.select("article :is(.pasted-text, figcaption .caption-number)"):
         assert " ".join(quoted.text.split()) in text.replace("\\", "").replace("&lt;", "<")
 
 
+def test_the_notebooks_sort_in_reading_order_and_every_link_between_them_holds():
+    paths = sorted((BUILD / "notebooks").glob("*.ipynb"))
+    pages = [page.rpartition("/")[2] for page in OUTLINE if not page.endswith("/api")]
+    assert [path.stem.partition("-")[2] for path in paths] == ["contents", *pages]
+    text = "".join(path.read_text(encoding="utf-8") for path in paths)
+    linked = set(re.findall(r'(?:\]\(|href=\\")([^():"]+\.ipynb)', text))
+    assert linked == {path.name for path in paths[1:]}
+
+
 def run_all(name, folder, old="", new=""):
     """What each cell of a downloaded notebook shows, once a reader has edited it and run it."""
-    notebook = read(SITE / f"_sources/book/{name}.ipynb")
+    notebook = read(download(name))
     notebook.cells = [cell for cell in cells(notebook, "code") if "%pip" not in cell.source]
     for cell in notebook.cells:
         if "parameters" in cell.metadata.get("tags", []):
@@ -149,6 +157,30 @@ def test_a_readers_edits_survive_a_new_build(tmp_path, monkeypatch):
     assert read(working / "untouched.ipynb").cells[0].source == "n = 2"
 
 
+def test_copies_under_earlier_names_move_to_their_place_with_their_edits(tmp_path, monkeypatch):
+    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path))
+    working = tmp_path / "working"
+
+    def build(first, second):
+        (built := tmp_path / first).mkdir()
+        for name, other in [(first, second), (second, first)]:
+            text = nbformat.v4.new_markdown_cell(f"[Next]({other}.ipynb) n = 1")
+            nbformat.write(nbformat.v4.new_notebook(cells=[text]), built / f"{name}.ipynb")
+        hand_out(built, working)
+        return {path.stem: read(path).cells[0].source for path in working.iterdir()}
+
+    build("edited", "untouched")
+    mine = working / "edited.ipynb"
+    mine.write_text(mine.read_text().replace("n = 1", "n = 50"))
+    (working / "2024-edited.ipynb").write_bytes(mine.read_bytes())
+    for first, second in [("1.1-edited", "1.2-untouched"), ("2.1-edited", "1.1-untouched")]:
+        assert build(first, second) == {
+            first: f"[Next]({second}.ipynb) n = 50",
+            second: f"[Next]({first}.ipynb) n = 1",
+            "2024-edited": "[Next](untouched.ipynb) n = 50",  # the reader's own name
+        }
+
+
 @pytest.fixture
 def lab(tmp_path):
     """The address of a JupyterLab on loopback, started as `make lab` starts it."""
@@ -191,7 +223,7 @@ def test_jupyterlab_opens_at_the_contents_and_a_chapter_reads_and_plays(lab, bro
     assert notebook.locator("mjx-merror, .katex-error").count() == 0
     assert page.locator(".jp-Dialog").count() == 0  # such as one that asks for a kernel
 
-    page.goto(lab.replace("/?", "/lab/tree/why-counting-fails.ipynb?"))
+    page.goto(lab.replace("/?", "/lab/tree/1.1-why-counting-fails.ipynb?"))
     title = page.locator("h1", has_text="counting fails")  # other tabs may be restored too
     notebook = page.locator(f"[id='{notebook.filter(has=title).get_attribute('id')}']")
     expect(notebook).to_be_visible()

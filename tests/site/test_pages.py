@@ -1,7 +1,10 @@
 """The built book, as a reader with no network meets it."""
 
 import ast
+import os
 import re
+import subprocess
+import sys
 import warnings
 from pathlib import Path
 
@@ -42,10 +45,15 @@ def follow(reader, link):
     reader.page.evaluate(SETTLE)
 
 
+def listing_at(link):
+    """The listing that a link leads to, from a page at any depth."""
+    path = link["href"].partition("#")[0].lstrip("./")
+    return (SITE / path).read_text(encoding="utf-8")
+
+
 def line_at(link):
     """The line of source that a link in a page of the book leads to."""
-    path, _, anchor = link["href"].partition("#")
-    listing = (SITE / "book" / path).read_text(encoding="utf-8")
+    listing, anchor = listing_at(link), link["href"].partition("#")[2]
     line = re.search(rf'<span id="{anchor}">(.*\n){{1,3}}', listing)[0]  # after any decorator
     return BeautifulSoup(line, "html.parser").text
 
@@ -66,7 +74,7 @@ def test_the_menu_opens_on_a_phone(browser):
     reader = Reader(browser, SITE, viewport=PHONE)
     reader.open("book/0-start/notation.html")
     reader.page.locator(".primary-toggle:visible").first.click()
-    reader.page.locator(".bd-docs-nav a[href='theorem-1.html']").click()
+    reader.page.locator(".bd-docs-nav a[href$='/theorem-1.html']").click()
     reader.page.wait_for_url("**/theorem-1.html")
 
 
@@ -188,12 +196,7 @@ def test_a_chapter_links_to_the_stored_tables_that_it_read():
 def test_every_stored_table_leads_to_the_code_that_made_it(page):
     links = parsed(f"{page}.html").select("footer.behind a")
     makers = {link.text: link for link in links if link.text.startswith("mmdbook.")}
-    code = "".join(
-        BeautifulSoup(
-            (SITE / "book" / link["href"].split("#")[0]).read_text("utf-8"), "html.parser"
-        ).text
-        for link in makers.values()
-    )
+    code = "".join(BeautifulSoup(listing_at(link), "html.parser").text for link in makers.values())
     for name in {Path(link["href"]).stem for link in links if "_tables/stored/" in link["href"]}:
         assert f'"{name}"' in code or f"mmdbook.{name.replace('_', '.', 1)}" in makers
 
@@ -210,6 +213,28 @@ def test_every_verdict_leads_to_its_code_and_to_a_figure_of_the_data_that_it_res
 
 
 @pytest.mark.parametrize("page", CHAPTERS)
-def test_the_fold_that_holds_the_imports_says_so(page):
-    for fold in parsed(f"{page}.html").select("div.cell details"):
-        assert ("the imports" in fold.summary.text) == ("\nsetup()" in fold.text)
+def test_a_chapter_names_its_install_and_the_commit_of_each_stored_table(page):
+    soup = parsed(f"{page}.html")
+    assert "pip install . ./book" in soup.article.text
+    for link in soup.select("footer.behind a[href*='_tables/stored/'][href$='.csv']"):
+        assert re.match(r" \((made at commit|commit not recorded)", link.next_sibling)
+
+
+@pytest.mark.parametrize("page", ["book/index", "book/1-problem/distributions-as-points"])
+def test_the_visible_code_runs_with_the_folds_that_say_it_needs_them(page, tmp_path):
+    code = []
+    for box in parsed(f"{page}.html").select("div.cell_input pre"):
+        fold = box.find_parent("details")
+        if not fold or re.search("cells below|solution", fold.summary.text):
+            code.append(box.text)
+    environment = os.environ | {"MPLBACKEND": "agg"}
+    subprocess.run(
+        [sys.executable, "-c", "\n".join(code)], cwd=tmp_path, env=environment, check=True
+    )
+
+
+def test_a_link_of_the_glossary_brings_its_explanation_into_sight(browser):
+    reader = Reader(browser, SITE, viewport=PHONE)
+    reader.open("book/8-reference/glossary.html")
+    follow(reader, reader.page.locator("#term-union-bound + dd a[href*='theorem-1']"))
+    assert "union bound" in reader.page.evaluate(IN_SIGHT)
