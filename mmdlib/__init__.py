@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from mmdlib._toolkit.notices import Notice
     from mmdlib._toolkit.result import Estimate
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AuditQuantifier",
     "AutoQuantifier",

@@ -4,7 +4,6 @@ import bz2
 import contextlib
 import gzip
 import io
-import itertools
 import lzma
 import mmap
 import re
@@ -12,11 +11,10 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
-import charset_normalizer.utils
+import chardet
 import pyarrow as pa
 
 from mmdlib._toolkit.tables.cells import MAX_CELL
@@ -32,11 +30,8 @@ _UNPACKERS: dict[bytes, Callable[[BinaryIO], Any]] = {
     rb"\xfd7zXZ": lzma.open,
     rb"": contextlib.nullcontext,
 }
-_WESTERN = "cp1252"
-
-
-class _LongLine(Exception):
-    """`Content.open_text` turns this into an error that names the line."""
+_SAMPLE = 1 << 20
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 
 
 class Content:
@@ -70,70 +65,39 @@ class Content:
     @contextlib.contextmanager
     def open_text(self, encoding: str) -> Iterator[tuple[TextIO, Callable[[], float]]]:
         """The text from the start, and a function that says what fraction has been read."""
-        try:
-            with (
-                self._open_packed() as packed,
-                self._unpack(packed) as file,
-                io.TextIOWrapper(file, encoding) as text,
-            ):
-                yield text, lambda: packed.tell() / self._size
-        except (UnicodeDecodeError, _LongLine):
-            raise ValueError(self._first_fault(encoding)) from None
-
-    def _first_fault(self, encoding: str) -> str:
-        """Text is read in blocks, so the line at fault is found by reading it again."""
-
-        def lines(errors: str) -> Iterator[str]:
-            with self.open() as file, io.TextIOWrapper(file, encoding, errors) as text:
-                yield from iter(partial(text.readline, MAX_LINE), "")
-
-        pairs = itertools.zip_longest(lines("replace"), lines("ignore"))
-        number, line = next(
-            (n, a) for n, (a, b) in enumerate(pairs, 1) if a != b or len(a) == MAX_LINE
-        )
-        if len(line) == MAX_LINE:
-            return f"line {number} is longer than the limit of {MAX_LINE:,} characters"
-        return (
-            f"line {number} has a byte that is not {encoding.removesuffix('-sig')} text; correct "
-            "it, save the table as CSV in UTF-8, or name its encoding, as in --encoding cp1251"
-        )
+        with (
+            self._open_packed() as packed,
+            self._unpack(packed) as file,
+            io.TextIOWrapper(file, encoding) as text,
+        ):
+            yield text, lambda: packed.tell() / self._size
 
     def encoding(self, told: str | None, context: Context) -> str:
-        """The first encoding that fits, of Unicode's and the user's, or else Western Windows."""
-        sample = self._sample()
-        legacy = charset_normalizer.utils.iana_name(told or _WESTERN, strict=False)
-        candidates = ["utf_32", "utf_16", "utf_8", legacy, "utf_16_le", "utf_16_be"]
-        fitting = charset_normalizer.from_bytes(
+        """Detect a Unicode encoding, or else the one that the user `told`, or Windows-1252."""
+        sample, legacy = self._sample(), told or "cp1252"
+        found = chardet.detect(
             sample,
-            cp_isolation=candidates,
-            threshold=1.0,  # the default gives up on tables of numbers
-            preemptive_behaviour=False,  # a cell may hold "charset=" too
-        )
-        # Its own ranking is made for prose, and may prefer Windows-1252 for valid UTF-8.
-        names = {name for match in fitting for name in match.could_be_from_charset}
-        encoding = next((name for name in candidates if name in names), told or "utf_8")
-        if encoding == _WESTERN and not told:
-            wide = re.findall(r"[^\x00-\x7f]", sample.decode(errors="replace"))
-            if wide.count("\ufffd") < len(wide) / 2:  # UTF-8 with a bad byte, which will be named
-                return "utf-8-sig"
-            words = re.findall(r"\w{0,20}[^\x00-\x7f]\w*", str(fitting[_WESTERN]))
+            max_bytes=_SAMPLE,
+            include_encodings=[*_UNICODE, legacy],
+            no_match_encoding=legacy,
+            prefer_superset=False,
+            compat_names=False,
+        )["encoding"]
+        if found == "cp1252" and not told:
+            words = re.findall(r"\w{0,20}[^\x00-\x7f]\w*", sample.decode(found, "replace"))
             context.notify(
                 f"not UTF-8, so read as Windows-1252, which gives {quoted(words[:1])}; "
                 "pass --encoding if that is wrong",
                 "encoding",
             )
-        return "utf-8-sig" if encoding == "utf_8" else encoding
+        return "utf-8" if found in ("ascii", None) else found
 
     def _sample(self) -> bytes:
         """The first megabyte that is not plain ASCII, since ASCII tells no encodings apart."""
         with self.open() as file:
-            first = block = file.read(1 << 20)
-            while block.isascii() and re.search(rb"[\r\n]", block):  # or an endless line
-                block = file.read(1 << 20)
-            for _ in range(1 << 14):  # end between two characters
-                if block[-4:].isascii():
-                    break
-                block += file.read(4)
+            first = block = file.read(_SAMPLE)
+            while block.isascii() and re.search(rb"[\r\n]", block):  # stop in an endless line
+                block = file.read(_SAMPLE)
         return block or first
 
 
@@ -141,7 +105,7 @@ def read_lines(file: TextIO, size: int = 0) -> str:
     """About `size` characters, and on to the end of a line."""
     block = file.read(size) + file.readline(MAX_LINE)
     if len(block) - block.rfind("\n", 0, -1) > MAX_LINE:
-        raise _LongLine
+        raise ValueError(f"a line is longer than the limit of {MAX_LINE:,} characters")
     return block
 
 

@@ -38,7 +38,10 @@ def blaming(name: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
-        raise ValueError(f"{name}: the text is damaged or in another encoding ({error})") from error
+        raise ValueError(
+            f"{name}: the text is damaged or in another encoding ({error}); save the table as CSV "
+            "in UTF-8, or name its encoding, as in --encoding cp1251"
+        ) from error
     except _DAMAGE as error:
         raise ValueError(f"{name}: the file is damaged; save it again ({error})") from error
     except OSError as error:

@@ -21,6 +21,7 @@ from shop import L, U, with_days
 
 from mmdlib._toolkit.command import main
 from mmdlib._toolkit.command.files.content import STANDARD_INPUT, Content
+from mmdlib._toolkit.tables.context import Context
 
 CLEAN = "L.csv", "U.csv"
 
@@ -160,6 +161,17 @@ def test_a_named_pipe_is_read(run):
 def test_an_accent_may_first_come_after_megabytes(run, encoding):
     late = U.sort_values("town", key=lambda town: town != "Leeds").assign(remark="x" * 60_000)
     assert run("L.csv", write("u", text(late).encode(encoding))).agrees_with(run())
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+@pytest.mark.filterwarnings("ignore::mmdlib.Notice")
+def test_even_a_short_file_is_decoded_as_it_was_written(encoding):
+    for cell in "plain", "Köln", "€5", "it’s", "ÉCOLE", "½", "<meta charset=koi8-r>é":
+        content = Content(Path(write("u", f"a,b\n1,{cell}\n".encode(encoding))))
+        with content.open_text(content.encoding(None, Context())) as (file, _):
+            assert file.read() == f"a,b\n1,{cell}\n"
 
 
 @pytest.mark.parametrize("stored", ["<v />", "", "<v>0</v>"], ids=["openpyxl", "no", "XlsxWriter"])
@@ -479,17 +491,17 @@ LEEDS = U.assign(town=["Köln", "Orléans"] * 5 + ["Leeds"] * 90)
     [
         (text, lambda: b"x" * 1_000_001, "line 22.*longer than the limit"),
         (lambda f: text(f[:21]), lambda: b"x" * 1_000_001, "line 22.*longer than the limit"),
-        (text, lambda: b"Le\xffds", "line 22 has a byte that is not"),
+        (text, lambda: b"Le\x81ds", "damaged or in another encoding.*--encoding"),
         (
             json_lines,
             lambda: b'x", "a":' + b"[" * 2000 + b"]" * 2000 + b',"b":"',
             "line 22 is nested",
         ),
-        (json_lines, lambda: b"x" * 20_000_001, "line 22 is longer than the limit"),
+        (json_lines, lambda: b"x" * 20_000_001, "a line is longer than the limit"),
     ],
     ids=range(5),
 )
-def test_one_bad_cell_is_named_by_its_line(refusal, save, cell, message):
+def test_one_bad_cell_is_refused_with_its_cause(refusal, save, cell, message):
     packed = gzip.compress(spoilt(save(LEEDS), 22, cell()), 1)
     assert re.search(message, refusal("L.csv", write("u", packed)))
 
