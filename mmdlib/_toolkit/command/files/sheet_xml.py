@@ -8,7 +8,7 @@ import posixpath
 import re
 import zipfile
 from collections.abc import Iterator
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 from xml.etree import ElementTree
 
 from mmdlib._toolkit.tables.names import quote
@@ -26,10 +26,13 @@ Place = tuple[int, int]  # a row and a column, both from 0
 
 
 class Layout(NamedTuple):
-    """The formulas that have no stored value, and the corners of an ods sheet's merged cells."""
+    """The formulas that have no stored value, and the corners of an ods sheet's merged cells.
+
+    `merges` is None in the other formats, whose merged cells calamine lists.
+    """
 
     uncalculated: list[Place]
-    merges: list[tuple[Place, Place]]
+    merges: Any = None
 
 
 def read_layouts(file: IO[bytes], only: str | None) -> dict[str, Layout]:
@@ -108,7 +111,7 @@ def _xlsx(archive: zipfile.ZipFile, only: str | None) -> Iterator[tuple[str, Lay
             _check_extent(title, rows, _place(f"{widest.decode()}1")[1] + 1, len(letters))
         values = _formula_values(xml)
         unsaved = pending and set(values.values()) <= {None, b"0"}
-        yield title, Layout([_place(at) for at, v in values.items() if unsaved or v is None], [])
+        yield title, Layout([_place(at) for at, v in values.items() if unsaved or v is None])
 
 
 def _formula_values(xml: bytes) -> dict[str, bytes | None]:

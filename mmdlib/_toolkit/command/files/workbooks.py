@@ -39,7 +39,7 @@ class Workbook(Reader):
                     f"there is no sheet {quote(sheet)}; the sheets are {quoted(titles)}"
                 )
             headers = {
-                title: find_header(_records(book.get_sheet_by_name(title)), wanted)
+                title: find_header(_records(_load(book, title)), wanted)
                 for title in (titles if sheet is None else [sheet])
             }
         most = max(header.matches for header in headers.values())
@@ -55,7 +55,7 @@ class Workbook(Reader):
                 f"name another as in {quote(f'{Path(context.name).name}:{fitting[-1]}')}",
                 "sheets",
             )
-        uncalculated, self._merges = layouts.get(self._title, Layout([], []))
+        uncalculated, self._merges = layouts.get(self._title, Layout([]))
         self._uncalculated: dict[int, list[int]] = {}  # the columns, by row number
         for i, j in uncalculated:
             self._uncalculated.setdefault(i + 1, []).append(j)
@@ -87,9 +87,9 @@ class Workbook(Reader):
         """The rows below the header, with merged cells filled and formulas with no value marked."""
         top, width = self.header.number, len(self.names)
         with self._open() as book:
-            sheet = book.get_sheet_by_name(self._title)
-        merges = [*self._merges, *(sheet.merged_cell_ranges or [])]
-        last_rows = {(i + 1, j): last + 1 for (i, j), (last, _) in merges if last > i}
+            sheet = _load(book, self._title, with_merges=self._merges is None)
+        merges = sheet.merged_cell_ranges if self._merges is None else self._merges
+        last_rows = {(i + 1, j): last + 1 for (i, j), (last, _) in merges or [] if last > i}
         height = max([sheet.end[0] + 1 if sheet.end else 0, *self._uncalculated])
 
         shown: dict[int, tuple[int, Any]] = {}  # by column: the last row of a merge, and its value
@@ -109,6 +109,12 @@ class Workbook(Reader):
                         fields[column] = value
             self.fraction_read = number / height
             yield Record(number, fields)
+
+
+def _load(book: Any, title: str, with_merges: bool = False) -> calamine.CalamineSheet:
+    if hasattr(calamine, "MergedCellsNotLoaded"):  # python-calamine 0.12 and later
+        return book.get_sheet_by_name(title, load_merged_cells=with_merges)
+    return book.get_sheet_by_name(title)
 
 
 def _records(sheet: calamine.CalamineSheet) -> Iterator[Record]:
