@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from mmdlib._toolkit.command.writing import replacing
+from mmdlib._toolkit.command.writing import cut_to_cell, replacing
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, modes and links")
 
@@ -38,6 +38,7 @@ def test_a_full_disk_gets_one_line(refusal, monkeypatch, words):
     @contextlib.contextmanager
     def on_a_full_disk(target):
         with replacing(target) as draft:
+            draft.unlink()
             draft.symlink_to("/dev/full")
             yield draft
 
@@ -51,7 +52,7 @@ def test_a_full_disk_gets_one_line(refusal, monkeypatch, words):
 def test_a_signal_during_the_write_leaves_nothing_behind(target, name):
     script = f"""
 import pathlib, signal
-from mmdlib._toolkit.command.writing import replacing
+from mmdlib._toolkit.command.writing import cut_to_cell, replacing
 signal.signal(signal.{name}, signal.SIG_DFL)
 with replacing(pathlib.Path({str(target)!r})) as draft:
     draft.write_text("half")
@@ -80,3 +81,19 @@ def test_a_read_only_file_and_standard_inputs_own_are_not_replaced(refusal, targ
     with open("new.csv") as file:
         monkeypatch.setattr(sys, "stdin", file)
         assert "already uses" in refusal("--output", "new.csv", files=["-"])
+
+
+@posix
+def test_a_draft_lies_beside_its_target_with_the_rights_of_any_new_file(target):
+    new = target.with_name("new.xlsx")
+    with replacing(new) as draft:
+        assert (draft.parent, draft.suffix) == (target.parent, ".xlsx")
+    assert new.stat().st_mode == target.stat().st_mode
+    target.chmod(0o600)
+    with replacing(target) as draft:
+        assert draft.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_cell_is_cut_by_utf16_units_and_between_characters():
+    assert cut_to_cell("é" * 40_000) == "é" * 32_000
+    assert cut_to_cell("a" + "😀" * 20_000) == "a" + "😀" * 15_999
