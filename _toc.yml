@@ -36,6 +36,7 @@ parts:
       - file: book/4-experiments/varying-ratio
       - file: book/4-experiments/varying-size
       - file: book/4-experiments/kernel-selection
+      - file: book/4-experiments/when-learning-helps
       - file: book/4-experiments/what-reproduced
   - caption: The slides
     numbered: 1
