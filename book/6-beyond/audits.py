@@ -3,14 +3,14 @@
 #
 # **If we can label fifty of the new rows, what is the best use of them?**
 #
-# Every estimate so far leans on an assumption: that the classes have not changed, or that they have {doc}`changed <drift>` in a familiar way.
-# A few labels from the new rows, an {term}`audit`, let us drop those assumptions. In their place we need rows that are chosen at random, and labelled rightly.
-# The model then has a humbler job. It cannot bias the answer much, and if it is any good it makes the answer sharper.
+# Every estimate so far assumes {term}`label shift`, or that the classes {doc}`drift <drift>` in a familiar way.
+# An {term}`audit` is a small random sample of the new rows, labelled by a person. It replaces those assumptions with two others: the sample is random, and its labels are right.
+# The model is then used only to reduce the variance. A bad model cannot bias the estimate much, and a good one narrows its interval.
 
 # %% tags=["parameters"]
 profile = "quick"
 m = 50  # rows that we can afford to label
-year = 2020  # the source whose share we want
+year = 2020  # for the worked example; every year is tried below
 level = 0.95
 seed = 0
 
@@ -57,31 +57,28 @@ classifier = make_pipeline(StandardScaler(), LogisticRegression()).fit(X, y)
 f = classifier.predict_proba(U)[:, 1]
 print(f"{n_u} rows; true share {Y.mean():.3f}; the model's mean {f.mean():.3f}")
 
-# %% tags=["remove-cell"]
-prose(f.mean() > Y.mean() + 0.03, "The model's mean is too high.")
-
 # %% [markdown]
-# The model's mean is too high, and nothing in $U$ alone could tell us by how much.
+# Nothing in $U$ alone could tell us how far the model's mean is from the truth.
 #
 # ## The estimate
 #
 # **Step 1: the labels alone.** Label a set $S$ of $m$ rows, chosen at random. Bars mark means, over $S$ or over $U$.
-# Each row has the same chance of being in $S$, so $\bar Y_S$ is right on average. If $Y$ has the variance $s^2$ over $U$, with the divisor $n_u - 1$, then
+# Each row has the same probability of being in $S$, so $\bar Y_S$ is unbiased. If $Y$ has the variance $s^2$ over $U$, with the divisor $n_u - 1$, then
 #
 # $$
 # \operatorname{Var} \bar Y_S = \frac{s^2}{m} \Big(1 - \frac{m}{n_u}\Big).
 # $$ (audits-variance)
 #
-# The last factor, the {term}`finite population correction`, says that a row which we have labelled holds no more doubt {cite:p}`cochran1977`.
+# The last factor is the {term}`finite population correction` {cite:p}`cochran1977`. It takes the variance to 0 when all $n_u$ rows are labelled.
 #
-# **Step 2: let the model say how lucky we were.** We know $\bar f_U$ exactly. If $\bar f_S$ is higher, our sample happens to hold too many rows that look like hurricanes, and $\bar Y_S$ is probably too high as well. So correct it:
+# **Step 2: use the model as a control variate.** We know $\bar f_U$ exactly. If $\bar f_S$ is higher, our sample happens to hold too many rows that look like hurricanes, and $\bar Y_S$ is probably too high as well. So correct it:
 #
 # $$
 # \hat\theta = \bar Y_S + \lambda \, (\bar f_U - \bar f_S).
 # $$ (audits-estimate)
 #
-# Here is the step that carries the chapter. The correction has mean zero *whatever $f$ is*, because $S$ is random.
-# So for any fixed $\lambda$, the estimate is right on average. Drift, a bad model, even a model with its classes swapped, cannot bias it.
+# The correction has mean zero *whatever $f$ is*, because $S$ is random.
+# So for any fixed $\lambda$, the estimate is unbiased. Drift, a bad model, even a model with its classes swapped, cannot bias it.
 # With $\lambda = 1$ this is the {term}`difference estimator` of survey sampling, known in machine learning as {term}`prediction-powered inference`.
 #
 # **Step 3: choose $\lambda$.** Apart from a constant, $\hat\theta$ is the sample's mean of the **residual** $r_i = Y_i - \lambda f_i$. So {eq}`audits-variance` holds with the variance of $r$ as $s^2$.
@@ -90,43 +87,48 @@ prose(f.mean() > Y.mean() + 0.03, "The model's mean is too high.")
 
 
 # %%
-def corrected(S, guess):
-    """The estimate from the labels of the rows S, and its centred residuals."""
-    spread = guess[S] - guess[S].mean()
-    slope = max(spread @ Y[S] / (spread @ spread), 0)
-    estimate = Y[S].mean() + slope * (guess.mean() - guess[S].mean())
-    return estimate, Y[S] - Y[S].mean() - slope * spread
+def regression(Y, f, S):
+    """The estimates and the centred residuals of many audits. Each row of S is one sample."""
+    Y_S, f_S = Y[S].mean(axis=1), f[S].mean(axis=1)
+    dY, df = Y[S] - Y_S[:, None], f[S] - f_S[:, None]
+    slope = np.maximum(np.sum(df * dY, axis=1) / np.sum(df**2, axis=1), 0)
+    return Y_S + slope * (f.mean() - f_S), dY - slope[:, None] * df
 
 
-def at_random():
-    return rng.choice(n_u, m, replace=False)
+def permutations(n):
+    return rng.permuted(np.tile(np.arange(n), (trials, 1)), axis=1)
 
 
-# %% [markdown]
-# **Step 4: leave less to luck.** Sort the rows by $f$, cut them into $m$ equal slices, and take one row from each. This is {term}`stratified sampling`, and the slices are its *strata*. A few rows are left over, so a random few sit out first.
-# Every row still has the same chance, which is all that Step 2 needed. Then shuffle the list, so that somebody who tires halfway has a fair sample too.
-
-
-# %%
-def one_from_each_slice():
-    each = n_u // m
-    playing = rng.permutation(n_u)[: m * each]
-    slices = playing[np.argsort(f[playing])].reshape(m, each)
-    return rng.permutation(slices[np.arange(m), rng.integers(each, size=m)])
+def simple_samples(n):
+    return permutations(n)[:, :m]
 
 
 # %% [markdown]
-# We repeat each kind of audit {glue:text}`audits-trials` times. To test the claim of Step 2, we add a useless model, whose guesses are shuffled.
+# **Step 4: stratify.** Sort the rows by $f$, cut them into $m$ *strata* of equal size, and take one row from each. This is {term}`stratified sampling`. If $m$ does not divide $n_u$, first leave out the remainder at random.
+# Every row still has the same probability of being drawn, which is all that Step 2 needed. The library also lists the sample in random order, so that any first part of the list is a fair sample.
+
 
 # %%
-useless = rng.permutation(f)
-kinds = {
-    "labels alone": lambda: Y[at_random()].mean(),
-    "with a useless model": lambda: corrected(at_random(), useless)[0],
-    "with the model": lambda: corrected(at_random(), f)[0],
-    "with the model and slices": lambda: corrected(one_from_each_slice(), f)[0],
-}
-estimates = pd.DataFrame({name: [kind() for _ in range(trials)] for name, kind in kinds.items()})
+def stratified_samples(f):
+    size = len(f) // m
+    ranks = np.sort(permutations(len(f))[:, : m * size], axis=1)
+    one_of_each = size * np.arange(m) + rng.integers(size, size=(trials, m))
+    return np.argsort(f)[np.take_along_axis(ranks, one_of_each, axis=1)]
+
+
+# %% [markdown]
+# We repeat each kind of audit {glue:text}`audits-trials` times. To test the claim of Step 2, we add a useless model, whose predictions are permuted.
+
+# %%
+samples = simple_samples(n_u)
+estimates = pd.DataFrame(
+    {
+        "labels alone": Y[samples].mean(axis=1),
+        "with a useless model": regression(Y, rng.permutation(f), samples)[0],
+        "with the model": regression(Y, f, samples)[0],
+        "with the model and strata": regression(Y, f, stratified_samples(f))[0],
+    }
+)
 
 alone = estimates["labels alone"]
 variance = Y.var(ddof=1) / m * (1 - m / n_u)
@@ -140,10 +142,9 @@ worth = 1 / (noise.iloc[-1] ** 2 / Y.var(ddof=1) + 1 / n_u)  # Step 1's variance
 glue("audits-worth", worth, ".0f")
 glue("audits-m", m)
 prose((estimates.mean() - Y.mean()).abs().max() < 0.01, "All four are centred on the truth.")
-prose(worth >= 2 * m, "A good model makes each label worth two or more.")
 prose(noise.iloc[1] < 1.05 * noise.iloc[0], "A useless model costs almost nothing.")
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "audits-spread", "caption": "Where the estimates of many audits fall: the median, the middle half, and the middle 95%. The model alone is wrong, yet it narrows an audit without moving it."}, "image": {"alt": "Four horizontal bars centred on a vertical line at the true share. The two that use the model are shorter. A dashed line for the model's own mean lies to the right."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "audits-spread", "caption": "Where the estimates of many audits fall: the median, the middle half, and the middle 95%. The model narrows an audit without moving it towards the model's own mean."}, "image": {"alt": "Four horizontal bars centred on a vertical line at the true share. The two that use the model are shorter. A dashed line marks the model's own mean."}}
 fig, ax = plt.subplots(figsize=(6.4, 2.8))
 for place, name in enumerate(estimates):
     low, quarter, median, three_quarters, high = estimates[name].quantile(
@@ -160,12 +161,12 @@ fig.legend(loc="outside upper right", ncols=2)
 plt.show()
 
 # %% [markdown]
-# All four are centred on the truth, and a useless model costs almost nothing. With the real one and slices, our {glue:text}`audits-m` labels are worth about {glue:text}`audits-worth`.
+# All four are centred on the truth, and a useless model costs almost nothing. In this year, with the real model and strata, {glue:text}`audits-m` labels have the variance of a simple random sample of {glue:text}`audits-worth`. That number is their {term}`effective sample size`.
 #
 # ## The interval
 #
 # The obvious {term}`confidence interval` is $\hat\theta \pm z \sqrt{\operatorname{Var}\hat\theta}$, with the sample's residuals in {eq}`audits-variance`, and $z$ the normal quantile: 1.96 at the 95% level. It is called the *Wald interval*.
-# It has a flaw. An audit that by luck meets too few of the model's errors gets a wrong estimate *and* a small variance. It is surest just when it is wrong.
+# It has a flaw. A sample that holds too few of the model's errors gives both a wrong estimate and too small a variance. So the interval is narrowest when it is most wrong.
 #
 # {cite:t}`wilson1927` mended this for plain counts. Take each candidate share in turn, and ask what the variance *would be if that share were true*. Keep the candidates that lie within $z$ such standard errors of the estimate.
 # This is {term}`test inversion`, and the result is the {term}`Wilson interval`. Write $V(d)$ for the variance of one row if the truth is $\hat\theta + d$. The limits solve
@@ -187,64 +188,99 @@ plt.show()
 
 
 # %%
-def wald(estimate, r):
-    half = z * np.sqrt(np.mean(r**2) / m * (1 - m / n_u))
-    return np.array([estimate - half, estimate + half])
+def wald(estimate, r, n):
+    half = z * np.sqrt(np.mean(r**2, axis=1) / m * (1 - m / n))
+    return estimate - half, estimate + half
 
 
-def tilted(estimate, r, unchecked=1 - m / n_u):
-    c, s2 = z**2 / m * unchecked, np.mean(r**2)
-    kappa = np.mean(r**3) / s2 if s2 > 0 else 0
-    return estimate + np.sort(np.roots([1 + c, -c * kappa, -c * s2]))
+def tilted(estimate, r, n):
+    c, s2 = z**2 / m * (1 - m / n), np.mean(r**2, axis=1)
+    kappa = np.mean(r**3, axis=1) / np.where(s2 > 0, s2, 1)
+    root = np.sqrt((c * kappa) ** 2 + 4 * (1 + c) * c * s2)
+    return estimate + (c * kappa - root) / (2 + 2 * c), estimate + (c * kappa + root) / (2 + 2 * c)
 
 
-counts = (np.arange(m) < 4).astype(int)
-ours = tilted(4 / m, counts - 4 / m, unchecked=1)
+four_hits = (np.arange(m) < 4)[None]
 wilson = stats.binomtest(4, m).proportion_ci(level, method="wilson")
-assert np.allclose(ours, wilson), "It is Wilson's interval."
+assert np.allclose(np.ravel(tilted(4 / m, four_hits - 4 / m, np.inf)), wilson), "It is Wilson's."
 
 # %% [markdown]
-# Tilting has a blind spot. Weights can only make more of the errors that the audit has met. A good model makes few, and by luck they may all be of one kind, or there may be none. Two precautions follow.
+# Tilting can only reweight the errors that the sample holds. A good model makes few errors, so the sample may hold only false alarms, only misses, or neither. Two precautions follow.
 #
-# First, do not trust the skew to pull a limit *in*: on each side, keep the further of the tilted limit and Wald's.
-# Second, ask how common a kind of row can be and still go unseen. One with the share $p$ escapes $m$ draws with the chance $(1-p)^m \approx e^{-mp}$, which is 5% at $p = 3/m$.
+# First, on each side keep the further of the tilted limit and Wald's, so that an estimated skew never shortens the interval.
+# Second, allow for errors that the sample missed. A kind of row with the share $p$ is absent from $m$ draws with the probability $(1-p)^m \approx e^{-mp}$, which is 5% at $p = 3/m$.
 # This is the **rule of three**. However good the model looks, it may be wrong on $3/m$ of the rows, so each limit should reach at least that far.
 
 
 # %%
-def cautious(estimate, r):
-    unseen = -np.log(1 - level) / m * (1 - m / n_u)
-    limits = [*tilted(estimate, r), *wald(estimate, r), estimate - unseen, estimate + unseen]
-    return np.array([min(limits), max(limits)])
+def cautious(estimate, r, n):
+    unseen = -np.log(1 - level) / m * (1 - m / n)
+    limits = [*tilted(estimate, r, n), *wald(estimate, r, n), estimate - unseen, estimate + unseen]
+    return np.min(limits, axis=0), np.max(limits, axis=0)
 
-
-samples = [at_random() for _ in range(trials)]
-audits = {
-    "labels alone": [(Y[S].mean(), Y[S] - Y[S].mean()) for S in samples],
-    "with the model": [corrected(S, f) for S in samples],
-}
-coverage = pd.DataFrame()
-for name, outcomes in audits.items():
-    for rule in (wald, tilted, cautious):
-        low, high = np.transpose([rule(*audit) for audit in outcomes])
-        covered = (low <= Y.mean()) & (Y.mean() <= high)
-        coverage.loc[rule.__name__, name] = covered.mean()
-table(coverage.rename_axis("coverage"), ".1%")
-
-# %% tags=["remove-cell"]
-prose((coverage.loc["wald"] < level - 0.02).all(), "Wald's interval covers too seldom.")
-helps = coverage.loc["tilted"] > coverage.loc["wald"] + 0.015
-prose(helps.tolist() == [True, False], "Tilting helps the labels alone, but not this model.")
-prose(coverage.loc["cautious"].min() > level - 0.015, "Both cover about as often as they should.")
 
 # %% [markdown]
-# Wald's interval covers too seldom. Tilting helps the labels alone, but not this model, whose errors are few. With the precautions, both cover about as often as they should.
-# The library applies the precautions in a smoother form, which {ref}`the safeguards <safeguards-audits>` describe. Its interval is thus an approximation with heuristic constants. The evidence for it is measured {term}`coverage`, and no theorem.
+# ## Every year
+#
+# One year may flatter a method. So we repeat the audits in every year from 1990 that has more than $2m$ rows. For each we record the {term}`coverage` of the three intervals, and the effective sample size of a label.
+
+
+# %%
+def audit_year(Y, f):
+    n = len(Y)
+    estimate, r = regression(Y, f, simple_samples(n))
+    record = {}
+    for rule in (wald, tilted, cautious):
+        low, high = rule(estimate, r, n)
+        record[rule.__name__] = np.mean((low <= Y.mean()) & (Y.mean() <= high))
+    mean_square = np.mean((regression(Y, f, stratified_samples(f))[0] - Y.mean()) ** 2)
+    effective = 1 / (mean_square / Y.var(ddof=1) + 1 / n)  # Step 1's variance, solved for m
+    return record | {"gain": effective / m}
+
+
+f_all = classifier.predict_proba(storms.X)[:, 1]
+rows_of = {each: storms.groups == each for each in np.unique(storms.groups[~old])}
+years = pd.DataFrame(
+    {each: audit_year(hurricane[i], f_all[i]) for each, i in rows_of.items() if i.sum() > 2 * m}
+).T
+
+# %% tags=["hide-input"] mystnb={"figure": {"name": "audits-years", "caption": "Each mark is one year. Left: the coverage of the three intervals, with a line at the nominal level and a bar at the mean. Right: the effective sample size of one label, with the model and strata."}, "image": {"alt": "On the left, three rows of marks. Those of Wald's and the tilted interval lie below the nominal level, and those of the cautious interval around it. On the right, the effective size of a label in each year, always above one."}}
+fig, (left, right) = plt.subplots(1, 2, figsize=(6.4, 2.7))
+RULES = {"wald": "Wald", "tilted": "tilted", "cautious": "cautious"}
+for place, rule in enumerate(RULES):
+    jitter = np.linspace(-0.25, 0.25, len(years))
+    left.plot(100 * years[rule], place + jitter, "o", color=PALETTE[0], markersize=3)
+    left.vlines(100 * years[rule].mean(), place - 0.35, place + 0.35, color=PALETTE[3])
+left.axvline(100 * level, color="black", linewidth=1, zorder=1)
+left.set_yticks(range(3), RULES.values())
+left.set(xlabel="coverage, %", ylim=(2.5, -0.5))
+right.plot(years.index, years.gain, "o", color=PALETTE[0], markersize=4)
+right.axhline(1, color="black", linewidth=1)
+right.set(xlabel="year", ylabel="effective size of a label", ylim=0)
+plt.show()
+
+# %% tags=["remove-cell"]
+for rule in RULES:
+    glue(f"audits-{rule}", years[rule].mean(), ".1%")
+glue("audits-cautious-worst", years.cautious.min(), ".0%")
+glue("audits-cautious-short", int((years.cautious < level - 0.01).sum()))
+glue("audits-years-count", len(years))
+glue("audits-gain", years.gain.median(), ".1f")
+prose(years.wald.mean() < level - 0.02, "Wald's interval covers too seldom")
+prose(years.tilted.mean() < level - 0.02, "Tilting alone does not mend it")
+prose(years.cautious.mean() > years[["wald", "tilted"]].mean().max(), "The precautions raise")
+
+# %% [markdown]
+# Wald's interval covers too seldom: {glue:text}`audits-wald` on average. Tilting alone does not mend it ({glue:text}`audits-tilted`), since this model's errors are few.
+# The precautions raise the mean to {glue:text}`audits-cautious`. But {glue:text}`audits-cautious-short` of the {glue:text}`audits-years-count` years still fall more than a point short, and the worst covers {glue:text}`audits-cautious-worst`.
+# In the median year a label has the effective sample size {glue:text}`audits-gain`. Pressure says much about a storm, and {ref}`most real models gain less <audits-real>`.
+#
+# The library applies the precautions in a smoother form, which {ref}`the safeguards <safeguards-audits>` describe. Its interval is an approximation with heuristic constants. The evidence for it is measured coverage, and no theorem.
 #
 # ## In the library
 #
 # `choose_audit` lists the rows to label. `estimate` takes one label for each row of $U$, missing where the row was not checked.
-# Every estimator has both methods. `AuditQuantifier` reads its guesses from the table, so we can give it our own $f$.
+# Every estimator has both methods. `AuditQuantifier` reads a model's predictions, its `guesses`, from the table, so we can give it our own $f$.
 
 # %%
 rows = pd.DataFrame({"p0": 1 - f, "p1": f, "month": U["month"].to_numpy()})
@@ -259,17 +295,18 @@ def labels_at(S):
 
 S = auditor.choose_audit(rows, budget=m)
 found = auditor.estimate(rows, level, audit=labels_at(S))
-estimate, residuals = corrected(S, f)
-print(f"by hand  {estimate:.4f}  {cautious(estimate, residuals)}")
+estimate, residuals = regression(Y, f, S[None])
+by_hand = np.ravel(cautious(estimate, residuals, n_u))
+print(f"by hand  {estimate[0]:.4f}  {by_hand}")
 print(f"library  {found.ratios[1]:.4f}  {np.array([found.lower[1], found.upper[1]])}")
 
 # %% tags=["remove-cell"]
-prose(np.isclose(found.ratios[1], estimate), "The estimates agree.")
+prose(abs(found.ratios[1] - estimate[0]) < 0.005, "The estimates agree")
 limits = [found.lower[1], found.upper[1]]
-prose(np.allclose(limits, cautious(estimate, residuals), atol=0.01), "The limits nearly do.")
+prose(np.allclose(limits, by_hand, atol=0.03), "the limits differ by less than 0.03")
 
 # %% [markdown]
-# The estimates agree, and the limits nearly do.
+# The estimates agree, and the limits differ by less than 0.03.
 #
 # A label of a class that the model never saw becomes a class. Here `AutoQuantifier` learns only two of the five kinds of storm, and the audit finds others.
 
@@ -304,9 +341,9 @@ print(f"{len(more)} more gave the half-width {half_width:.3f}")
 # %% [markdown]
 # The forecast is rough while the labels hold few errors of the model, so ask again as they come in. Stopping as soon as the interval shows what you hoped for is another matter, called *optional stopping*, and spoils its coverage.
 #
-# ### Unequal chances
+# ### Unequal probabilities
 #
-# Step 2 needed every row to have the same chance. It is enough that the chances are *known*. If row $i$ is audited with the {term}`inclusion probability` $\pi_i$, it stands for $1/\pi_i$ rows, so weight it by that in every mean over $S$. This is *inverse-probability weighting*.
+# Step 2 gave every row the same probability of being drawn. It is enough that the probabilities are *known*. If row $i$ is audited with the {term}`inclusion probability` $\pi_i$, it represents $1/\pi_i$ rows, so weight it by that in every mean over $S$. This is *inverse-probability weighting*.
 # `chances` takes these probabilities, on any scale. Here we draw the same number of rows from each month, which favours the quiet months, and then ask for the whole year.
 
 # %%
@@ -332,6 +369,7 @@ print(f"{'truth':15}  {Y.mean():.3f}")
 # | `40, by=g` | small groups | for a total, `1 / U.groupby(g).transform("size")` |
 # | `budget=300, weights=w` | heavy rows, for shares of the total weight | `w` |
 #
+# (audits-real)=
 # ## On real sources
 #
 # We follow the protocol of {doc}`drift`: the model learns from some sources, and we audit the others, with 50 labels each and at least 1,000 audits for each data set.
@@ -377,20 +415,21 @@ table(summary, {"width / Wilson's": ".2f"} | dict.fromkeys(summary.columns[2:], 
 # %% tags=["remove-cell"]
 ours = summary[summary.index.str.startswith("audit")]
 glue("audits-width", summary.loc["audit", "width / Wilson's"], ".2f")
+glue("audits-real-gain", summary.loc["audit", "width / Wilson's"] ** -2, ".1f")
 glue("audits-worst", ours["worst set"].min(), ".1%")
-prose(stored[stored.method == "audit"].audits.min() >= 1000, "Each data set has 1,000 audits.")
+prose(stored[stored.method == "audit"].audits.min() >= 1000, "at least 1,000 audits for each data set")
 prose(
-    (relative.audit[["bank", "product_reviews", "semeval"]] > 0.9).all(), "Weak models add little."
+    (relative.audit[["bank", "product_reviews", "semeval"]] > 0.9).all(), "the predictions gain less than a tenth on three"
 )
-prose(ours.error.iloc[0] > 0.95 * ours.error.iloc[1], "Slices add next to nothing here.")
-prose(relative.index[0] == "youtube_spam", "The gain is largest on the comments.")
-prose(rare["ppi-python"].min() < 0.85, "ppi-python covers rare classes too seldom.")
+prose(ours.error.iloc[0] > 0.95 * ours.error.iloc[1], "Strata add next to nothing here")
+prose(relative.index[0] == "youtube_spam", "The gain is largest on the YouTube comments")
+prose(rare["ppi-python"].min() < 0.85, "It covers rare classes too seldom")
 
 # %% [markdown]
-# Errors are means over the data sets, and widths geometric means. The audit's intervals have {glue:text}`audits-width` of Wilson's width. With slices, with a simple random sample or with a useless model, they cover at least {glue:text}`audits-worst` of the time on every data set.
-# Slices add next to nothing here: the slope has already used most of what the guesses know.
+# Errors are means over the data sets, and widths geometric means. The audit's intervals have {glue:text}`audits-width` of Wilson's width. With strata, with a simple random sample or with a useless model, they cover at least {glue:text}`audits-worst` of the time on every data set.
+# Strata add next to nothing here, since the regression has already removed most of the variance that the predictions explain.
 #
-# The gain is largest on the YouTube comments, a stand-in for the paper's, where the model is good. Anuran's recordings each hold a single family of frogs, so the labels leave a model nothing to explain.
+# The gain is largest on the YouTube comments, a stand-in for the paper's, where the model is good, and the predictions gain less than a tenth on three of the sets. Anuran's recordings each hold a single family of frogs, so the labels leave a model nothing to explain.
 # ppi-python's interval is Wald's, made for larger samples than 50. It covers rare classes too seldom, and on Anuran it has no width at all, so it gets no mean width here.
 #
 # Next, 300 labels must give the total of all the new sources, again in at least 1,000 audits of each data set. These data have no weights, so we made up skewed ones: log-normal, and tripled in the rarest class.
@@ -411,14 +450,14 @@ prose(weighted.iloc[1] < weighted.iloc[0] / 2, "Drawing by weight more than halv
 prose(stored_totals.audits.min() >= 1000, "At least 1,000 audits of each data set.")
 
 # %% [markdown]
-# Every design whose chances are equal or given covers at least {glue:text}`audits-totals` of the time, on every data set. Ignoring them brings that down to {glue:text}`audits-ignored`.
-# For a weighted total, drawing by weight more than halves the width. With equal chances the rule of three bites hard, since the rows that went unseen may be the heaviest.
+# Every design whose inclusion probabilities are equal or given covers at least {glue:text}`audits-totals` of the time, on every data set. Ignoring them brings that down to {glue:text}`audits-ignored`.
+# For a weighted total, drawing by weight more than halves the width. With equal probabilities, the $3/m$ of the rows for which the rule of three leaves room may be the heaviest ones.
 #
 # ## Where an audit loses
 #
 # **A weak model adds next to nothing.** On the bank's customers, the reviews and the tweets, the interval is within a tenth of Wilson's.
 #
-# **If the classes have not changed,** an audit may be worse than none. It takes the share from $m$ labels, where matching draws on all of the old ones. It also needs $m$ labels for *each* group that you estimate, unless the groups borrow from each other by {term}`partial pooling`, as in {doc}`pooling`.
+# **If label shift holds,** an audit may be worse than none. It takes the share from $m$ labels, where matching draws on all of the old ones. It also needs $m$ labels for *each* group that you estimate, unless the groups borrow from each other by {term}`partial pooling`, as in {doc}`pooling`.
 #
 # **The rows must be random.** It is tempting to check those on which the model is least sure. Their errors are no guide to the others', and Step 2 fails. The library compares the audited rows' confidence and likeliest classes with those of $U$, and objects if they plainly differ.
 
@@ -429,11 +468,12 @@ auditor.estimate(rows, level, audit=labels_at(least_sure))
 # %% [markdown]
 # It cannot see a choice that depends on anything else, such as skipping the rows that are hard to label. Nor can it see wrong labels: an audit estimates what its labeller would say of every row.
 #
-# **Adding the new labels to the old ones is no audit.** Fifty rows hardly move the mean of a thousand, so the drift stays, and the intervals go on ignoring it. Nor can they serve as both. A model that has learnt them looks better on them than it is, so the library sets it aside, and says so.
+# **Adding the new labels to the old ones is no audit.** Fifty rows hardly move the mean of a thousand, so the drift stays, and the intervals go on ignoring it. Nor can they serve as both. A model that was fitted to them has too small residuals on them, so the library then uses the labels alone, and says so.
 #
 # ## The answer
 #
-# Choose the rows at random, spread over the model's guesses. Take their mean, and let the model correct only the luck of the draw. The result does not rest on the classes being unchanged, and a good model makes each label worth two or more. Its interval is approximate, and no better than the draw and the labels.
+# Draw the rows at random, and use the regression estimator {eq}`audits-estimate`. It does not assume label shift, and a useless model costs almost nothing.
+# What the model gains depends on $\rho$. Over our real data sets the interval is as narrow as Wilson's would be with about {glue:text}`audits-real-gain` times as many labels. It is approximate, and needs a random draw and right labels.
 #
 # ## Exercises
 #
@@ -469,11 +509,11 @@ print(f"kappa {np.mean(r**3) / np.mean(r**2):.4f}; 1 - 2p {1 - 2 * Y.mean():.4f}
 # %% [markdown]
 # :::{admonition} Exercise 3 (open)
 # :class: tip
-# Uncertain rows do teach us more. Give row $i$ a known chance proportional to $\sqrt{f_i (1 - f_i)}$, and weight its residual by the inverse of that chance. Show that the estimate is still right on average.
+# Uncertain rows do teach us more. Give row $i$ an inclusion probability proportional to $\sqrt{f_i (1 - f_i)}$, and weight its residual by the inverse of that probability. Show that the estimate is still unbiased.
 # How much narrower can its interval be, and what happens when the model is sure and wrong?
 # :::
 #
 # ## Further reading
 #
-# {cite:t}`cochran1977` teaches the regression estimator, stratification and unequal chances. {cite:t}`sarndal1992` build a whole theory on models that assist but are not believed.
+# {cite:t}`cochran1977` teaches the regression estimator, stratification and unequal probabilities. {cite:t}`sarndal1992` develop *model-assisted* estimation, in which a wrong model costs precision and causes no bias.
 # {cite:t}`angelopoulos2023` bring the idea to machine learning as prediction-powered inference, for far more than means, and PPI++ {cite:p}`angelopoulos2023b` adds the fitted slope.

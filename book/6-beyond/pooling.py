@@ -6,7 +6,7 @@
 # An {doc}`audit <audits>` of each group by itself gets about seventeen labels, and an interval too wide to decide anything.
 # But the groups were all scored by one model, and its mistakes in one group tell us something about its mistakes in the next.
 # Letting each group learn from the others' labels is called {term}`partial pooling`. It is the main tool of {term}`small-area estimation`.
-# It narrows the intervals a great deal, and in return it promises less. We will measure both.
+# It narrows the intervals, which then cover only on average over the groups. We will measure both effects.
 
 # %% tags=["parameters"]
 profile = "quick"
@@ -40,7 +40,7 @@ trials = {"quick": 10, "full": 100}[profile]
 # ## Each group alone
 #
 # We return to the Atlantic storms. A logistic regression learns from the years before 1990, and gives each later row a probability $f$ of being a hurricane.
-# We want the share of hurricanes in each year. The labels are spread so that every row has the same chance.
+# We want the share of hurricanes in each year. The labels are spread so that every row has the same inclusion probability.
 
 # %%
 storms = datasets.load("storms")
@@ -73,14 +73,14 @@ print(f"{len(names)} years, with {labels.min()} to {labels.max()} labels each")
 # ## The idea: shrink towards what the others suggest
 #
 # Suppose that the other groups lead us to expect a share near $\mu_g$ in group $g$, give or take $\tau$. Its own labels say $\bar Y_g$, with a variance $D_g$.
-# If both errors are normal, the best guess weighs each by one over its variance:
+# If both errors are normal, the posterior mean weights each by the inverse of its variance:
 #
 # $$
 # \hat\theta_g = \mu_g + \frac{\tau^2}{\tau^2 + D_g} \, (\bar Y_g - \mu_g) .
 # $$ (pooling-shrink)
 #
-# A group with many labels keeps its own figure, and a group with none gets $\mu_g$. Here is the step that carries the chapter: *we need not assume $\tau$*.
-# If the groups scatter around their $\mu_g$ by more than the $D_g$ explain, the surplus is $\tau^2$. So the data say how much to borrow.
+# A group with many labels keeps its own figure, and a group with none gets $\mu_g$. We need not assume $\tau$.
+# The variance of $\bar Y_g - \mu_g$ is $\tau^2 + D_g$, and the $D_g$ are known, so the scatter of the groups estimates $\tau^2$.
 #
 # With $\mu_g$ a straight line in the group's mean of $f$, this is the model of {cite:t}`fay1979`. We keep it as a rival, for it has three weaknesses.
 # A count among a dozen labels is far from normal. It ignores *which* rows were labelled, though a hurricane where $f = 0.1$ says more than one where $f = 0.9$. And a normal distribution for the groups rules out the one group that is unlike the rest.
@@ -98,8 +98,8 @@ print(f"{len(names)} years, with {labels.min()} to {labels.max()} labels each")
 #
 # The first two terms mend the model's {term}`calibration`. The group's **offset** $v_g$ is what remains, and has three parts.
 #
-# - $a$ is common to all groups. It stands for our doubt about $c$.
-# - $s_g$ is the shift that we can *see*: the log-odds of the group's mean probability, less their average. It needs no labels. If a year has many rows that look like hurricanes, a doubtful row of that year may be likelier to be one, and $\beta$ says how much. A negative $\beta$ says that such shifts mislead.
+# - $a$ is common to all groups. It represents the sampling error of $c$.
+# - $s_g$ is the observed shift: the log-odds of the group's mean probability, less their average. It needs no labels. If a year has many rows that look like hurricanes, a borderline row of that year may be likelier to be one, and $\beta$ says how much. A negative $\beta$ says that such shifts mislead.
 # - $t_g$ is peculiar to the group, a {term}`random effect`. We give it Student's $t$ distribution with three degrees of freedom, whose heavy tails let one group be far out.
 #
 # **Step 1: recalibrate.** All the labels together fix $\alpha$ and $c$.
@@ -113,7 +113,7 @@ shift -= np.average(shift, weights=labels)
 print(f"α = {line.coef_[0, 0]:.2f}, c = {line.intercept_[0]:.2f}")
 
 # %% [markdown]
-# **Step 2: what each group's labels say.** An offset is one number, so we can simply try many values. For each, we compute the chance of the labels that the group got, which is its likelihood $L_g(v)$.
+# **Step 2: each group's likelihood.** An offset is one number, so we can simply try many values. For each, we compute the probability of the group's labels, which is its likelihood $L_g(v)$.
 
 # %%
 v = np.linspace(-6, 6, 121)
@@ -122,8 +122,8 @@ log_chances = stats.bernoulli.logpmf(Y[checked, None], chance[checked])
 likelihood = special.softmax(member[:, checked] @ log_chances, axis=1)  # groups × offsets
 
 # %% [markdown]
-# **Step 3: what the groups say together.** The numbers $h = (a, \beta, \tau)$ govern the offsets, and are called *hyperparameters*. We put them on a grid too, with a broad prior $p(h)$, which makes this a *hierarchical Bayesian* model. Each $h$ gives a distribution $p_g(v \mid h)$ for the offset of each group.
-# The chance of a group's labels is then $M_g(h) = \sum_v p_g(v \mid h) L_g(v)$, and by Bayes' rule
+# **Step 3: the posterior of the hyperparameters.** The numbers $h = (a, \beta, \tau)$ govern the offsets, and are called *hyperparameters*. We put them on a grid too, with a broad prior $p(h)$, which makes this a *hierarchical Bayesian* model. Each $h$ gives a distribution $p_g(v \mid h)$ for the offset of each group.
+# The marginal likelihood of a group's labels is then $M_g(h) = \sum_v p_g(v \mid h) L_g(v)$, and by Bayes' rule
 #
 # $$
 # p(h \mid \text{labels}) \propto p(h) \prod_g M_g(h) .
@@ -139,27 +139,27 @@ t = (v - (a + np.outer(shift, beta))[:, :, None]) / tau[:, None]
 law = (1 + t**2 / 3) ** -2  # groups × h × offsets
 law /= law.sum(axis=2, keepdims=True)
 M = np.einsum("ghv,gv->gh", law, likelihood)
-belief = special.softmax(np.log(prior) + np.log(M).sum(axis=0))
-print(f"τ is about {belief @ tau:.2f}, and β about {belief @ beta:.2f}")
+posterior_h = special.softmax(np.log(prior) + np.log(M).sum(axis=0))
+print(f"τ is about {posterior_h @ tau:.2f}, and β about {posterior_h @ beta:.2f}")
 
 # %% [markdown]
-# **Step 4: back to each group.** Dividing that belief by $M_g$ takes group $g$'s labels out again. What is left is the pool's opinion of its offset.
-# Multiplying by its own likelihood gives the posterior. This is {eq}`pooling-shrink` without the normal approximation.
+# **Step 4: the posterior of each offset.** Dividing $p(h \mid \text{labels})$ by $M_g(h)$ removes group $g$'s own labels. Averaging $p_g(v \mid h)$ over the result gives the *predictive distribution* of its offset, given the other groups, which the code calls `pool`.
+# Multiplying that by $L_g(v)$ gives the posterior. This is {eq}`pooling-shrink` without the normal approximation.
 
 # %%
-pool = np.einsum("gh,ghv->gv", belief / M, law)
+pool = np.einsum("gh,ghv->gv", posterior_h / M, law)
 pool /= pool.sum(axis=1, keepdims=True)
 posterior = pool * likelihood
 posterior /= posterior.sum(axis=1, keepdims=True)
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "pooling-offsets", "caption": "The offsets of two years: the one with the fewest labels, and the one whose labels disagree most with the pool. A year's own labels allow a wide range, and the posterior stays near the pool."}, "image": {"alt": "Two panels with three curves each. The likelihood is broad and low. The pool's curve and the posterior are narrow and close together."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "pooling-offsets", "caption": "The offsets of two years: the one with the fewest labels, and the one whose labels disagree most with the other years. The posterior is the product of the other two curves, normalised."}, "image": {"alt": "Two panels with three curves each. The likelihood is broad and low. The predictive curve and the posterior are narrow and close together."}}
 figure, axes = plt.subplots(1, 2, figsize=(6.4, 2.7), sharey=True)
 shown = labels.argmin(), np.sum(pool * likelihood, axis=1).argmin()
 for ax, g in zip(axes, shown, strict=True):
     for name, curves, tint, style in [
-        ("Its own labels", likelihood, PALETTE[3], ":"),
-        ("The pool", pool, PALETTE[2], "--"),
-        ("Both", posterior, PALETTE[0], "-"),
+        ("Likelihood", likelihood, PALETTE[3], ":"),
+        ("Predictive", pool, PALETTE[2], "--"),
+        ("Posterior", posterior, PALETTE[0], "-"),
     ]:
         ax.plot(v, curves[g] / (v[1] - v[0]), style, color=tint, label=name)
     ax.set(title=f"{names[g]}: {labels[g]} labels", xlabel="Offset (log-odds)", xlim=(-5, 5))
@@ -268,8 +268,8 @@ prose(repeated.error.idxmin() == "pooled", "Pooling has the least error.")
 # An audit's interval is meant to cover *each* group 95% of the time, whatever that group is like. A pooled interval is a *credible interval*: it treats the group as one drawn at random from all such groups. So, if the model is right, it covers 95% **on average over the groups**: ordinary groups more often, and unusual ones less.
 # The unusual group is often the one that you care about. If a decision hangs on one group, audit that group.
 #
-# The library has one more defence. Step 4 gave the pool's opinion of a group without its labels, so we can ask how surprising those labels are.
-# If the pool would expect so many hurricanes, or so few, less than one time in twenty, the group is marked `doubtful` with a notice, and its interval grows to include that of its own audit.
+# The library has one more defence. Step 4 gave a group's predictive distribution without its labels, so we can test those labels against it.
+# If so many hurricanes, or so few, have a two-sided p-value below 0.05, the group is marked `doubtful` with a notice, and its interval grows to include that of its own audit.
 #
 # (pooling-real)=
 # ## Real sources
@@ -336,12 +336,14 @@ glue("pooling-far-width", stats.gmean(far["pooled"] / far["Wilson"]), ".2f")
 
 # %% [markdown]
 # The book's own sets are the harder ones. On those, Anuran Calls apart, the pooled error is {glue:text}`pooling-book-error` of Wilson's, and the width {glue:text}`pooling-book-width`.
-# The unpooled audit is often wider than Wilson's interval here. A budget gives small groups fewer labels than Wilson's equal shares do, and among a dozen labels the room that an audit leaves for unseen errors takes up most of the model's gain.
+# The unpooled audit is often wider than Wilson's interval here. A budget gives small groups fewer labels than Wilson's equal shares do, and with a dozen labels the rule of three, $3/m = 0.25$, cancels most of the model's gain.
+#
+# Pooling gains most on the frog calls, where its intervals are {glue:text}`pooling-anuran` times as wide as those of the same audit unpooled. Every recording holds a single family. The model learns that shares lie near 0 or 1, and a few labels then settle which.
 #
 # Now for where pooling gains less, or loses.
 #
-# - **Groups with little in common.** At random shares the width is {glue:text}`pooling-far-width` of Wilson's: the data call for a larger $\tau$, and less is borrowed. On the frog calls, whose groups are nothing alike, the intervals are {glue:text}`pooling-anuran` times as wide as those of the same audit unpooled.
-# - **The changed group.** The table averages over all its classes. The two classes that moved are covered {glue:text}`pooling-moved` of the time, and on the worst set only {glue:text}`pooling-moved-worst`. The more alike the other groups are, the less a dozen odd labels are believed.
+# - **Groups with little in common.** At random shares the width is {glue:text}`pooling-far-width` of Wilson's: the data call for a larger $\tau$, and less is borrowed.
+# - **The changed group.** The table averages over all its classes. The two classes that moved are covered {glue:text}`pooling-moved` of the time, and on the worst set only {glue:text}`pooling-moved-worst`. The more alike the other groups are, the smaller the estimate of $\tau$, and the further an odd group is shrunk towards them.
 # - **The flag is no guarantee.** It marks the changed group in {glue:text}`pooling-flagged` of the audits, for a dozen labels can seldom prove a group odd. When nothing was changed, it marks {glue:text}`pooling-false-flags` of the groups.
 #
 # (pooling-differ)=
@@ -352,7 +354,7 @@ glue("pooling-far-width", stats.gmean(far["pooled"] / far["Wilson"]), ".2f")
 #
 # The {doc}`command's <../7-manual/command-line>` `--total` does so. The total comes from the audit alone, and is never pooled.
 # A corrected test looks far into the tails, where a normal curve is a poor guide to a few labels. So each group's estimate is treated as a plain count, among as many labels as would give its interval {cite:p}`korn1998`.
-# Pooling pulls an odd group in, so with `--pool` a group is also named if its own labels single it out.
+# Pooling shrinks an odd group, so with `--pool` the test is also run on each group's own labels. Either way, a group is named only if the interval shown for it excludes the total.
 #
 # To test this, we resample every source to the same shares, so that the sources differ only in how their classes look, and count the runs that name any group. Then we move one group by 30 points, and count the runs that name it. That is the test's {term}`power`.
 
@@ -392,8 +394,8 @@ table(costs, {"groups": ",d", "seconds": ".1f", "floors": ".1f", "peak MB": ",d"
 # ## The answer
 #
 # - Groups that share a model share its mistakes, so one budget of labels can serve them all.
-# - The scatter between the groups says how much to borrow. Groups that are nothing alike borrow little.
-# - A pooled interval keeps its promise on average over the groups, and not for each. Take totals, and decisions about one group, from an audit.
+# - The variance $\tau^2$ between the groups is estimated, and sets how far each is shrunk.
+# - A pooled interval has its nominal coverage on average over the groups, and not for each. Take totals, and decisions about one group, from an audit.
 # - Name a group as different only after allowing for the number of comparisons.
 #
 # ## Exercises
