@@ -1,8 +1,9 @@
-"""The part of `make lint` that checks the small library, and every public docstring."""
+"""The part of `make lint` that checks the library's size, and every public docstring."""
 
 import inspect
 import subprocess
 import sys
+import tokenize
 from dataclasses import fields, is_dataclass
 
 from interface import ROOT, public_objects
@@ -12,6 +13,8 @@ from numpydoc.validate import validate
 #: Whatever else the package holds is the small library.
 ABOVE = {"__main__", "_toolkit", "baselines", "datasets", "discrepancy"}
 MAX_LINES = 4200
+#: Names, operators and numbers. Long names, comments, strings and blank lines cost nothing.
+MAX_TOOLKIT_TOKENS = 103_556
 NOT_LOADED = {"mmdlib._toolkit", "pandas", "sklearn"}
 #: numpydoc's checks of the summary, of the sections, and of Parameters, Returns and Yields.
 CHECKS = {"GL06", "GL07", "GL08", "SS01", "PR01", "PR02", "PR10", "RT01", "YD01"}
@@ -45,6 +48,16 @@ def small_library_faults():
             yield f"book/7-manual/api.md has no link to the source of {module}."
 
 
+def toolkit_faults():
+    counted, tokens = (tokenize.NAME, tokenize.OP, tokenize.NUMBER), 0
+    for path in ROOT.glob("mmdlib/_toolkit/**/*.py"):
+        with path.open("rb") as file:
+            tokens += sum(token.type in counted for token in tokenize.tokenize(file.readline))
+    print(f"The toolkit has {tokens:,} tokens.")
+    if tokens > MAX_TOOLKIT_TOKENS:
+        yield f"The toolkit may have at most {MAX_TOOLKIT_TOKENS:,} tokens: replace a rule."
+
+
 def docstring_faults():
     for name, thing in {id(thing): (name, thing) for name, thing in public_objects()}.values():
         doc, checks = inspect.getdoc(thing), CHECKS
@@ -62,4 +75,4 @@ def docstring_faults():
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join([*small_library_faults(), *docstring_faults()]) or None)
+    sys.exit("\n".join([*small_library_faults(), *toolkit_faults(), *docstring_faults()]) or None)

@@ -1,4 +1,8 @@
-"""Whatever was public in a release keeps working. `released.json` lists it; only add to it."""
+"""A program that follows a release's manual keeps working. `released.json` lists its names.
+
+A break is allowed where users gain from it. Take the item out of that list, and give the upgrade
+step in CHANGELOG.md. Keep no alias for it.
+"""
 
 import inspect
 import json
