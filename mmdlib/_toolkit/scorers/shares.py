@@ -1,30 +1,32 @@
-"""From posteriors to shares: by likelihood, by matching means, and by a blend of the two.
+"""From posteriors to shares: a weighted mean of maximum likelihood and of mean matching.
 
-The features depend on the estimate, yet U may be read only once. So rows with nearly the same
-posterior share a *bin*, and the summary of U is the sum of the posteriors in each bin.
+The matched features depend on the estimate, yet U may be read only once. So rows with nearly the
+same posterior share a *bin*, and the summary of U is the sum of the posteriors in each bin.
 """
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+from scipy.linalg import lapack
 
 from mmdlib._arrays import Array, Codes, averaging_matrix
 from mmdlib._toolkit.inference.drift import Bins
 
-#: The pull away from the edges of the simplex. At 0.4, an estimate on the edge moves about as far
-#: as the median of a half-normal distribution.
-PRIOR = 0.4
+#: The strength of the log barrier, and the root mean squared error of the vector of shares at
+#: which half of it applies. Both are heuristics; see `ShareSolver.barrier`.
+BARRIER, LARGE_ERROR = 0.55, 0.17
 #: Labelled rows per class at which matching and the likelihood count equally.
-EVEN_TRUST = 300
-#: The features are built for ratios that are moved this far towards equal shares.
+EQUAL_WEIGHT_AT = 300
+#: The features are built for shares that are moved this far towards equal ones.
 SHRINKAGE = 0.1
 _STEPS, _STEP = 32, 0.25  # of the log-odds between the two likeliest classes
+_RUNNERS_UP = 32  # with more classes than this, a bin ignores which class came second
+_TINY = 1e-9
 
 
-def bin_of(posteriors: Array) -> tuple[Codes, int]:
-    """Return each row's bin, from its two likeliest classes and their odds; and how many exist."""
+def bin_of(posteriors: Array) -> Codes:
+    """Return each row's bin, from its two likeliest classes and the odds between them."""
     n, classes = posteriors.shape
     logs, i = np.log(posteriors + 1e-12), np.arange(n)
     first = logs.argmax(axis=1)
@@ -32,110 +34,145 @@ def bin_of(posteriors: Array) -> tuple[Codes, int]:
     logs[i, first] = -np.inf
     second = logs.argmax(axis=1)
     step = np.minimum((lead - logs[i, second]) / _STEP, _STEPS - 1).astype(np.intp)
-    rivals = classes if classes <= 32 else 1
-    return (first * rivals + second % rivals) * _STEPS + step, classes * rivals * _STEPS
+    pair = first * classes + second if classes <= _RUNNERS_UP else first
+    return pair * _STEPS + step
 
 
-def tabulate(posteriors: Array, weights: Array | None = None) -> Any:
-    """Return the sparse (bins, C) table of summed posteriors. Tables of chunks add up."""
-    own, count = bin_of(posteriors)
-    n = len(own)
-    weights = np.ones(n) if weights is None else weights
-    occupied, place = np.unique(own, return_inverse=True)
-    members = sparse.csc_array((weights, place, np.arange(n + 1)), shape=(len(occupied), n))
-    sums = sparse.csc_array(members @ posteriors)
-    shape = count, posteriors.shape[1]
-    return sparse.csc_array((sums.data, occupied[sums.indices], sums.indptr), shape)
+@dataclass(frozen=True)
+class Table:
+    """The `bins` that hold rows, in increasing order, and the (bins, C) `sums` of posteriors."""
+
+    bins: Codes
+    sums: Array
+
+    @classmethod
+    def of(cls, bins: Codes, posteriors: Array) -> "Table":
+        """Add up the posteriors of the rows that share a bin."""
+        order = np.argsort(bins, kind="stable")
+        starts = np.flatnonzero(np.diff(bins[order], prepend=-1))
+        return cls(bins[order[starts]], np.add.reduceat(posteriors[order], starts))
+
+    def __add__(self, other: "Table") -> "Table":
+        return Table.of(np.concatenate([self.bins, other.bins]), np.vstack([self.sums, other.sums]))
+
+    def __mul__(self, factor: float) -> "Table":
+        return Table(self.bins, self.sums * factor)
+
+    def mixture(self, prior: Array, bins: Codes) -> Array:
+        """Return the mean of prior'p(x) in each of these bins, or infinity in one with no rows."""
+        place = np.searchsorted(self.bins, bins).clip(max=len(self.bins) - 1)
+        means = self.sums @ prior / self.sums.sum(axis=1)
+        return np.where(self.bins[place] == bins, means[place], np.inf)
 
 
-def occupied_bins(table: Any) -> Bins:
-    """Return the mean posterior of each bin that holds rows, and its part of them."""
-    sums = table.tocsr()[np.unique(table.indices)].toarray()
-    counts = sums.sum(axis=1)
-    return Bins(sums / counts[:, None], counts / counts.sum())
+def tabulate(posteriors: Array, weights: Array | None = None) -> Table:
+    """Return the table of these rows. Tables of chunks add up."""
+    if weights is None:
+        return Table.of(bin_of(posteriors), posteriors)
+    return Table.of(bin_of(posteriors)[weights > 0], (weights[:, None] * posteriors)[weights > 0])
 
 
-def posteriors_at(ratios: Array, table: Any, posteriors: Array) -> tuple[Array, Array]:
-    """Return some rows' posteriors for the prior `ratios`, and their mean over the table's rows.
+def occupied_bins(table: Table) -> Bins:
+    """Return the mean posterior of each bin, and its part of the rows."""
+    counts = table.sums.sum(axis=1)
+    return Bins(table.sums / counts[:, None], counts / counts.sum())
 
-    The divisor is one number for each bin, so the rows and the table see the same function.
-    """
+
+def posteriors_at(ratios: Array, table: Table, posteriors: Array) -> tuple[Array, Array]:
+    """Return some rows' posteriors for the prior `ratios`, and their mean over the table's rows."""
     prior = _shrunk(ratios)
-    mixture = table @ prior
-    scale = table.sum(axis=1) / np.where(mixture > 0, mixture, 1)
-    moved = prior * posteriors * scale[bin_of(posteriors)[0], None]
-    return moved, prior * (scale @ table) / table.sum()
+    features, mean = _features(posteriors, bin_of(posteriors), table, table, prior)
+    return prior * features, prior * mean
 
 
 class ShareSolver:
-    """Turns a table into ratios, given the held-out posteriors of the labelled rows."""
+    """Turns a table into shares, given the held-out posteriors of the labelled rows."""
 
-    def __init__(
-        self, held_out: Array, codes: Codes, prior: float = PRIOR, trust: float | None = None
-    ) -> None:
-        self.held_out, self.codes, self.prior = held_out, codes, prior
-        self.sizes = np.bincount(codes)
-        typical = 1 / np.mean(1 / self.sizes)
-        self.trust = typical / (typical + EVEN_TRUST) if trust is None else trust
-        self._bins, self._table = bin_of(held_out)[0], tabulate(held_out)
+    def __init__(self, held_out: Array, codes: Codes) -> None:
+        self._held_out, self._sizes = held_out, np.bincount(codes)
+        self._bins, self._table = bin_of(held_out), tabulate(held_out)
+        self._averaging = averaging_matrix(codes)
+        harmonic_mean = 1 / np.mean(1 / self._sizes)
+        self.matching_weight = harmonic_mean / (harmonic_mean + EQUAL_WEIGHT_AT)
 
-    def __call__(self, table: Any) -> Array:
-        p, mass = occupied_bins(table)
+        # At equal shares, one row has the Fisher information C² E[pp'].
+        classes = len(self._sizes)
+        moment = held_out.T * self._averaging.mean(axis=0) @ held_out
+        information = classes**2 * np.linalg.eigvalsh(moment).clip(_TINY)
+        self._variance_per_row = max(np.sum(1 / information) - 1, 0)
+        self._overlap = (1 - np.trace(moment)) / (1 - 1 / classes)
 
-        def likelihood(theta: Array) -> tuple[Array, Array]:
+    def __call__(self, table: Table) -> Array:
+        (p, mass), barrier = occupied_bins(table), self.barrier(table.sums.sum())
+
+        def log_likelihood(theta: Array) -> tuple[Array, Array]:
             s = p / (p @ theta)[:, None]
             return mass @ s, s.T * mass @ s
 
-        likely = np.full(len(self.sizes), 1 / len(self.sizes))
-        for _ in range(2):  # the pull depends on the estimate
-            pull = self._pull(p, mass, table.sum(), likely)
-            likely = maximise(likelihood, len(likely), pull)
-        return (1 - self.trust) * likely + self.trust * self._match(table, likely, pull)
+        likeliest = maximise(log_likelihood, len(self._sizes), barrier)
+        matched = self._match(table, likeliest, barrier)
+        return (1 - self.matching_weight) * likeliest + self.matching_weight * matched
 
-    def features(self, table: Any, ratios: Array) -> tuple[Array, Array]:
-        """Return s(x) = p(x) / θ'p(x) at the labelled rows, and its mean over U.
+    def barrier(self, rows: float) -> float:
+        """Return the weight of Σ log θ_y, which pulls the estimate away from the simplex's edges.
 
-        The divisor is one number for each bin, so both sets see exactly the same function.
+        The pull lowers the error where the classes can hardly be told apart. Elsewhere it would
+        only give absent classes a share. So the weight is
+
+            BARRIER · overlap · (1/n_u + Σ θ_y²/n_y) · e⁴ / (e⁴ + LARGE_ERROR⁴),
+
+        at equal shares θ. There e² is the Cramér-Rao bound on E|estimate - θ|², and the overlap is
+        the Gini impurity of the posteriors, scaled to run from 0 to 1.
         """
-        pooled = table + self._table
-        mixture = pooled @ _shrunk(ratios)
-        scale = pooled.sum(axis=1) / np.where(mixture > 0, mixture, 1)
-        return self.held_out * scale[self._bins, None], scale @ table / table.sum()
+        noise = 1 / rows + np.mean(1 / self._sizes) / len(self._sizes)
+        squared_error = noise * self._variance_per_row
+        need = squared_error**2 / (squared_error**2 + LARGE_ERROR**4)
+        return BARRIER * self._overlap * noise * need + _TINY
 
-    def _match(self, table: Any, ratios: Array, pull: float) -> Array:
+    def features(self, table: Table, ratios: Array) -> tuple[Array, Array]:
+        """Return s(x) = p(x) / θ'p(x) at the labelled rows, and its mean over U."""
+        return _features(self._held_out, self._bins, table, table + self._table, _shrunk(ratios))
+
+    def _match(self, table: Table, ratios: Array, barrier: float) -> Array:
         """The MMD estimate under the kernel s(x)' S⁻¹ s(x'), with S the second moment of s."""
         s, mean = self.features(table, ratios)
-        averaging = averaging_matrix(self.codes)
-        means, S = averaging @ s, s.T * (_shrunk(ratios) @ averaging) @ s
-        white = means @ np.linalg.pinv(S, rtol=1e-10, hermitian=True)
-        gram, cross = white @ means.T, white @ mean
-        return maximise(lambda theta: (cross - gram @ theta, gram), len(ratios), pull)
-
-    def _pull(self, p: Array, mass: Array, rows: float, theta: Array) -> float:
-        """The prior's weight: the noise of both samples, times the share of doubt about classes."""
-        r = p * theta / (p @ theta)[:, None]
-        doubt = np.sum(mass @ (r * (1 - r))) / (np.sum((mass @ r) * (1 - mass @ r)) + 1e-12)
-        return float(self.prior * doubt * (1 / rows + np.sum(theta**2 / self.sizes)) + 1e-9)
+        means, S = self._averaging @ s, s.T * (_shrunk(ratios) @ self._averaging) @ s
+        whitened = means @ np.linalg.pinv(S, rtol=1e-10, hermitian=True)
+        gram, cross = whitened @ means.T, whitened @ mean
+        return maximise(lambda theta: (cross - gram @ theta, gram), len(ratios), barrier)
 
 
-def maximise(slopes: Callable[[Array], tuple[Array, Array]], classes: int, pull: float) -> Array:
-    """Maximise a concave f(θ) + pull · Σ log θ_y over the simplex, by primal-dual Newton steps.
+def maximise(slopes: Callable[[Array], tuple[Array, Array]], classes: int, barrier: float) -> Array:
+    """Maximise a concave f(θ) + barrier · Σ log θ_y over the simplex, by primal-dual Newton steps.
 
-    ``slopes(θ)`` returns the gradient of f and its Hessian with the sign changed.
+    ``slopes(θ)`` returns the gradient of f and its Hessian with the sign changed. Each step aims
+    at θ_y · dual_y = target, and the target falls to the barrier's weight.
     """
-    theta, dual = np.full(classes, 1 / classes), np.full(classes, max(1.0, pull * classes))
+    theta, dual = np.full(classes, 1 / classes), np.full(classes, max(0.1, barrier * classes))
+    sides = np.ones((2, classes))
     for _ in range(200):
         gradient, curvature = slopes(theta)
-        target = max(pull, 0.1 * theta @ dual / classes)
-        sides = np.column_stack([gradient + target / theta, np.ones(classes)])
-        free, level = np.linalg.solve(curvature + np.diag(dual / theta), sides).T
-        step = free - level * free.sum() / level.sum()
+        target = max(barrier, 0.02 * theta @ dual / classes)
+        sides[0] = gradient + target / theta
+        free, level = lapack.dgesv(curvature + np.diag(dual / theta), sides.T)[2].T
+        step = free - level * (free.sum() / level.sum())  # so that the shares still add up to 1
         dual_step = (target - dual * step) / theta - dual
-        length = 1 / max(1, np.max(-step / theta) / 0.9, np.max(-dual_step / dual) / 0.9)
+        length = 0.99 / max(0.99, -(step / theta).min(), -(dual_step / dual).min())
         theta, dual = theta + length * step, dual + length * dual_step
-        if target == pull and np.abs(step).max() < 1e-7 and length == 1:
+        if target == barrier and length == 1 and step @ step < 1e-13:
             return theta / theta.sum()
     raise RuntimeError("Newton's method did not converge. Try another seed, or MMDQuantifier.")
+
+
+def _features(
+    posteriors: Array, bins: Codes, table: Table, pooled: Table, prior: Array
+) -> tuple[Array, Array]:
+    """Return p(x) / prior'p(x) at some rows, and its mean over the rows of the `table`.
+
+    The divisor is its mean in the row's bin of `pooled`, so that both see the same function.
+    """
+    mean = 1 / pooled.mixture(prior, table.bins) @ table.sums / table.sums.sum()
+    return posteriors / pooled.mixture(prior, bins)[:, None], mean
 
 
 def _shrunk(ratios: Array) -> Array:

@@ -124,17 +124,43 @@ def test_the_stack_minimises_its_penalised_and_balanced_log_loss():
     np.testing.assert_allclose(np.r_[stack.weights, stack.offsets], other.x, atol=1e-3)
 
 
-@pytest.mark.parametrize(("gap", "rows"), [(0.7, 100), (0.7, 400), (1.0, 200)])
-def test_an_absent_class_gets_about_its_posterior_median(gap, rows):
-    def evenly(n):  # a normal sample without noise
-        return stats.norm.ppf((np.arange(n) + 0.5) / n)[:, None]
+def evenly(n):
+    """A standard normal sample without noise."""
+    return stats.norm.ppf((np.arange(n) + 0.5) / n)[:, None]
 
+
+def two_normal_classes(gap):
     model = AutoQuantifier(0, classifier=LogisticRegression(), drift=False)
-    model.fit(np.r_[evenly(5000), gap + evenly(5000)], np.repeat([0, 1], 5000))
+    return model.fit(np.r_[evenly(5000), gap + evenly(5000)], np.repeat([0, 1], 5000))
+
+
+@pytest.mark.parametrize(("gap", "rows"), [(0.4, 50), (0.25, 200)])
+def test_among_classes_that_are_hard_to_tell_apart_a_share_is_near_its_posterior_median(gap, rows):
     share, x = np.linspace(0, 1, 2001)[:-1], evenly(rows)
     likelihood = np.prod(1 - share + share * np.exp(gap * x - gap**2 / 2), axis=0)
     median = share[np.searchsorted(likelihood.cumsum(), likelihood.sum() / 2)]
-    assert model.predict(x)[1] == pytest.approx(median, rel=0.25)
+    assert two_normal_classes(gap).predict(x)[1] == pytest.approx(median, rel=0.25)
+
+
+@pytest.mark.parametrize(("gap", "rows"), [(1.0, 500), (1.5, 200), (2.0, 100)])
+def test_elsewhere_an_absent_class_is_found_absent(gap, rows):
+    found = two_normal_classes(gap).estimate(evenly(rows))
+    assert found.lower[1] <= found.ratios[1] < 0.1 * found.upper[1]
+
+
+def test_tables_of_weighted_chunks_add_up_to_the_table_of_repeated_rows():
+    p, weights = special.softmax(U[:, :3], axis=1), np.arange(len(U)) % 3
+    weights[:10] = 0
+    parts = [tabulate(p[rows], weights[rows]) for rows in np.split(np.arange(len(U)), [10, 700])]
+    found, expected = parts[0] + parts[1] + parts[2], tabulate(np.repeat(p, weights, axis=0))
+    np.testing.assert_array_equal(found.bins, expected.bins)
+    np.testing.assert_allclose(found.sums, expected.sums)
+
+
+def likelihood_only(held_out, codes):
+    solver = ShareSolver(held_out, codes)
+    solver.matching_weight, solver.barrier = 0, lambda rows: 1e-9
+    return solver
 
 
 def test_nothing_pulls_on_a_rare_class_that_is_beyond_doubt():
@@ -160,7 +186,7 @@ def test_cells_lose_almost_nothing_against_em_on_every_row():
     p, theta = special.softmax(1.5 * rows[:, :3], axis=1), np.full(3, 1 / 3)
     for _ in range(2000):
         theta = theta * (p / (p @ theta)[:, None]).mean(axis=0)
-    found = ShareSolver(p[::10], np.arange(500) % 3, prior=0, trust=0)(tabulate(p))
+    found = likelihood_only(p[::10], np.arange(500) % 3)(tabulate(p))
     np.testing.assert_allclose(found, theta, atol=0.004)
 
 
@@ -168,7 +194,7 @@ def test_matching_recovers_what_miscalibration_costs_the_likelihood():
     rng = np.random.default_rng(2)
     (labelled, codes), (rows, _) = blobs([30_000] * 2, rng, 1.0), blobs([45_000, 5000], rng, 1.0)
     held_out, p = (special.softmax(3 * x[:, :2] + [0, 1], axis=1) for x in (labelled, rows))
-    assert abs(ShareSolver(held_out, codes, trust=0)(tabulate(p))[0] - 0.9) > 0.15
+    assert abs(likelihood_only(held_out, codes)(tabulate(p))[0] - 0.9) > 0.15
     assert ShareSolver(held_out, codes)(tabulate(p))[0] == pytest.approx(0.9, abs=0.015)
 
 
