@@ -26,8 +26,8 @@ MAKEFLAGS += --no-print-directory
 
 .DELETE_ON_ERROR:
 .PRECIOUS: $(VENV)/.installed-%
-.PHONY: help book notebooks test check lint types check-site lab data reproduce compare bench \
-	report lock clean always
+.PHONY: help book notebooks test test-newest check lint types check-site lab data verify reproduce \
+	compare bench figure report lock clean always
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-11s %s\n", $$1, $$2}' Makefile
@@ -87,22 +87,25 @@ data: $(call extra,book) ## Download the data sets from their publishers and ver
 	@rm -f _build/data-folder
 	-$(RUN) -m mmdlib.datasets
 
+STUDIES = $(RUN) -m mmdbook
+PART = $(call typed,DATASETS,--dataset=) $(call typed,METHODS,--method=) $(call typed,SEEDS,--seed=)
+CLUSTER = $(call typed,SCHEDULER,--scheduler=)
+
+verify: $(call extra,bench) ## Check the stored results against the code [ONLY= DATASETS= METHODS= SEEDS=]
+	@$(ONE_THREAD) $(STUDIES) verify $(ONLY) $(PART) $(ARGS)
+
 reproduce: $(call extra,dev) ## Rerun the paper's experiments [DATASETS= METHODS= SCHEDULER=]
 	$(RUN) book/_runs/reproduce.py $(call typed,DATASETS,--datasets=) \
-		$(call typed,METHODS,--methods=) $(call typed,SCHEDULER,--scheduler=)
+		$(call typed,METHODS,--methods=) $(CLUSTER)
 	@$(MAKE) book PROFILE=full
 
-compare: $(call extra,bench) $(call extra,embed) ## Rerun the comparisons and the studies of coverage
-	$(RUN) -m mmdbook.comparison
-	$(RUN) -m mmdbook.coverage
-	$(RUN) -m mmdbook.comments
-	$(RUN) -m mmdbook.sources
-	$(RUN) -m mmdbook.audits
-	$(RUN) -m mmdbook.pooling
-	$(RUN) -m mmdbook.certified
+# Only `semeval` needs the sentence encoder, which is large.
+ENCODER = $(if $(filter semeval,$(or $(ONLY),semeval)),$(call extra,embed))
+compare: $(call extra,bench) $(ENCODER) ## Rerun the other studies [ONLY= DATASETS= METHODS= SEEDS= ARGS=--ours]
+	$(STUDIES) run $(or $(ONLY),studies) $(PART) $(CLUSTER) $(ARGS)
 
 bench: $(call extra,bench) ## Rerun the speed comparisons [ONLY=kernel_sums]
-	$(RUN) -m mmdbook.bench $(ONLY)
+	$(STUDIES) run $(or $(addprefix bench_,$(ONLY)),bench)
 
 REPORT = $(or $(call typed,OUT),report.html)
 AS_REPORT = --format=html --output=$(REPORT) $(ARGS)

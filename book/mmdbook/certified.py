@@ -1,21 +1,18 @@
-"""Measure `certified_interval` beside `estimate` and `certificate`, and store the table.
-
-Run it with ``python -m mmdbook.certified``. It resumes if it was interrupted.
-"""
+"""Measure `certified_interval` beside `estimate` and `certificate`."""
 
 import warnings
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from mmdbook import runner
+from mmdbook import results
 from mmdbook.comparison import data
 from mmdbook.coverage import draws
-from mmdbook.runner import Job, Row
+from mmdbook.runner import Job, Row, Study
 from mmdlib import AutoQuantifier, MKLQuantifier, MMDQuantifier
 
-VERSION = 2  # raise it when a change alters an estimator or any of its limits
 LABELS = 200  # in each class, or half of a smaller one
 SMALLEST_CLASS = 260
 ESTIMATORS = {"Auto": AutoQuantifier, "MMD": MMDQuantifier, "MMD-MKL": MKLQuantifier}
@@ -27,7 +24,7 @@ NAMES = (*data.TWO_CLASSES, "sms_spam", "youtube_spam", "anuran", "landsat", "sp
 
 
 def assess(name: str, estimator: str, seed: int) -> list[Row]:
-    """One row for each unlabelled set and each kind of limits, with means over the classes."""
+    """One row for each kind of limits, with means over the unlabelled sets and the classes."""
     draw = draws.resampled(name, LABELS, seed)
     sets = [rows for kind, rows in draw.sets if kind != "tiny"]
     records = []
@@ -47,7 +44,8 @@ def assess(name: str, estimator: str, seed: int) -> list[Row]:
                         "width": np.mean(upper - lower),
                     }
                 )
-    return records
+    groups = pd.DataFrame(records).groupby(["classes", "limits"])
+    return groups.mean().assign(sets=groups.size()).reset_index().to_dict("records")
 
 
 def _limits(model: Any, U: Any) -> dict[str, tuple[Any, Any]]:
@@ -62,15 +60,15 @@ def _limits(model: Any, U: Any) -> dict[str, tuple[Any, Any]]:
     return found
 
 
-def plan(names: list[str]) -> list[Job]:
-    """The jobs for these data sets."""
+def plan(name: str) -> list[Job]:
+    """The jobs of a data set, if all its classes have `SMALLEST_CLASS` rows."""
+    if np.bincount(data.load(name)[1]).min() < SMALLEST_CLASS:
+        return []
     return [
         Job(
             {"dataset": name, "estimator": estimator, "seed": seed},
             partial(assess, name, estimator, seed),
-            {"version": VERSION, "checksum": data.checksum(name)},
         )
-        for name in names
         for estimator, seeds in SEEDS.items()
         if estimator == "Auto" or name not in data.MANY_CLASSES
         if estimator != "MMD-MKL" or name not in data.TEXTS
@@ -78,18 +76,18 @@ def plan(names: list[str]) -> list[Job]:
     ]
 
 
-def main(workers: int = -1) -> None:
-    """Run every data set whose classes all have `SMALLEST_CLASS` rows."""
-    smallest = {name: np.bincount(data.load(name)[1]).min() for name in runner.at_hand(NAMES)}
-    names = [name for name, size in smallest.items() if size >= SMALLEST_CLASS]
-    rows = runner.run(plan(names), runner.JOURNALS / "certified", workers=workers)
-    if rows.failure.notna().any():
-        raise SystemExit("Some jobs failed, so nothing was stored. Their errors are above.")
-    groups = rows.groupby(["dataset", "classes", "estimator", "limits"])
-    means = groups[["rows", "covered", "width"]].mean().round(5).assign(sets=groups.size())
-    checksums = {name: data.checksum(name) for name in names}
-    runner.store("certified", means.reset_index(), ["dataset"], seeds=SEEDS, data=checksums)
+def table() -> pd.DataFrame:
+    """The stored means over all the seeds."""
+    by = ["dataset", "classes", "estimator", "limits"]
+    return results.means(results.load("certified"), by, "sets")
 
 
-if __name__ == "__main__":
-    main()
+STUDY = Study(
+    "certified",
+    NAMES,
+    plan,
+    sample=[{"dataset": "diabetes", "seed": 0}],
+    checksum=data.checksum,
+    method="estimator",
+    record={"seeds": SEEDS},
+)

@@ -1,12 +1,14 @@
-"""The spam share of each video, from 800 labelled raw comments. Stores ``stored/comments.csv``.
+"""The spam share of each video, from 800 labelled raw comments.
 
 The comments are the YouTube Spam Collection, a stand-in for the paper's YouTube data.
 """
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
-from mmdbook import results, runner
+from mmdbook import runner
 from mmdlib import AutoQuantifier, datasets
 
 LABELLED, SEEDS, SET_SIZE = 800, 10, 100
@@ -32,11 +34,22 @@ def trial(seed: int) -> list[runner.Row]:
     for name, U in sets.items():
         found = model.estimate_groups(U.text.tolist(), U.video).query("label == 1")
         error = (found.set_index("group").ratio - U.groupby("video").spam.mean()).abs().mean()
-        rows.append({"comments": name, "error": round(error, 5)})
+        rows.append({"comments": name, "error": error})
     return rows
 
 
-if __name__ == "__main__" and runner.at_hand(["youtube_spam"]):
-    table = pd.DataFrame({"seed": seed, **row} for seed in range(SEEDS) for row in trial(seed))
-    checksums = {"youtube_spam": datasets.load("youtube_spam").checksum}
-    results.save("comments", table, seeds=SEEDS, data=checksums)
+def plan(name: str) -> list[runner.Job]:
+    """One job for each seed."""
+    return [
+        runner.Job({"dataset": name, "seed": seed}, partial(trial, seed)) for seed in range(SEEDS)
+    ]
+
+
+STUDY = runner.Study(
+    "comments",
+    ["youtube_spam"],
+    plan,
+    sample=[{"seed": 0}],
+    checksum=lambda name: datasets.load(name).checksum,
+    record={"seeds": SEEDS},
+)

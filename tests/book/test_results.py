@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from mmdbook import bench, results
-from mmdbook.bench.__main__ import main
+from mmdbook.__main__ import main
 
 FRAME = pd.DataFrame({"kernel": ["None", "NA"], "n": [3, 4], "error": [0.1 + 0.2, np.nan]})
 
@@ -45,14 +45,14 @@ def test_a_failed_write_leaves_the_old_table(folder, monkeypatch):
         raise OSError("no space left")
 
     monkeypatch.setattr(Path, "write_text", fill_the_disk)
-    with pytest.raises(ValueError, match="no space"):
+    with pytest.raises(OSError, match="no space"):
         results.save("run", FRAME.head(1))
     assert len(results.load("run")) == 2
     assert sorted(path.name for path in folder.iterdir()) == ["run.csv", "run.json"]
 
 
 def test_a_missing_table_says_how_to_make_it():
-    with pytest.raises(FileNotFoundError, match="make reproduce"):
+    with pytest.raises(FileNotFoundError, match="python -m mmdbook"):
         results.load("absent")
 
 
@@ -66,10 +66,10 @@ def test_benchmarks_are_found_by_name_and_stored(tmp_path, monkeypatch, capsys):
         "    return frame\n"
     )
     monkeypatch.setattr(bench, "__path__", [str(tmp_path)])
-    main([])
+    main(["run", "bench"])
     del sys.modules[f"{bench.__name__}.toy"]
     assert results.load("bench_toy")["seconds"].tolist() == [1.5]
     assert results.record("bench_toy")["seeds"] == [7]
     with pytest.raises(SystemExit):
-        main(["absent"])
-    assert "choose from toy" in capsys.readouterr().err
+        main(["run", "absent"])
+    assert "bench_toy" in capsys.readouterr().err

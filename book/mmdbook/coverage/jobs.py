@@ -1,20 +1,19 @@
 """Fit on one draw, and record for each of its sets what the intervals and the fit test said."""
 
 import warnings
-from collections.abc import Iterator, Sequence
-from copy import copy
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mmdbook.comparison import data, ours
+from mmdbook import results
+from mmdbook.comparison import data
 from mmdbook.coverage import draws
-from mmdbook.runner import Job, Row
+from mmdbook.runner import Job, Row, Study
 from mmdlib import AutoQuantifier, Estimate, MKLQuantifier, MMDQuantifier
 
-VERSION = 4  # raise it when a change alters an estimator, its intervals or the fit test
 ESTIMATORS = {
     "Auto": AutoQuantifier,
     "Auto, drift=False": partial(AutoQuantifier, drift=False),
@@ -33,20 +32,11 @@ ALARM = 0.05
 KEY = ["dataset", "study", "labels", "method", "seed"]
 
 
-def plan(names: Sequence[str], methods: Sequence[str] = tuple(SEEDS)) -> list[Job]:
-    """All the jobs for these data sets and methods."""
+def plan(name: str) -> list[Job]:
+    """All the jobs of one data set."""
+    keys = [dict(zip(KEY, case, strict=True)) for case in _cases(name)]
     return [
-        Job(
-            dict(zip(KEY, case, strict=True)),
-            partial(assess, *case),
-            {
-                "version": [VERSION, ours.VERSION] if "Auto" in case[3] else VERSION,
-                "checksum": data.checksum(case[0]),
-            },
-        )
-        for name in names
-        for case in _cases(name)
-        if case[3] in methods
+        Job(key, partial(assess, *key.values()), rival=key["method"] in BOOTSTRAPS) for key in keys
     ]
 
 
@@ -64,7 +54,7 @@ def _cases(name: str) -> Iterator[tuple[str, str, int, str, int]]:
 
 
 def assess(name: str, study: str, labels: int, method: str, seed: int) -> list[Row]:
-    """One row for each set, with means over the classes that the model knows."""
+    """One row for each kind of set, with means over the sets and the model's classes."""
     draw = {"resampled": draws.resampled, "unseen": draws.unseen}[study](name, labels, seed)
     features = data.encoder(name)
     X, y = features.fit_transform(draw.X[draw.labelled]), draw.y[draw.labelled]
@@ -72,15 +62,18 @@ def assess(name: str, study: str, labels: int, method: str, seed: int) -> list[R
     records = []
     with warnings.catch_warnings(action="ignore"):
         model = _fitted(method, X, y, seed)
+        # What the allowance for drift costs, on the very same rows and seed.
+        plain = _fitted("Auto, drift=False", X, y, seed) if method == "Auto" else None
         for kind, rows in sets:
             U, truth = features.transform(draw.X[rows]), draw.truth(rows)[np.unique(y)]
             found = model.estimate(U)
             record = {"kind": kind, "rows": len(rows), **_measures(found, truth)}
-            if method == "Auto":  # what the allowance for drift costs, on the very same fit
-                plain = _measures(copy(model).set_params(drift=False).estimate(U), truth)
-                record |= {f"{key}_no_drift": plain[key] for key in ("error", "width")}
+            if plain is not None:
+                without = _measures(plain.estimate(U), truth)
+                record |= {f"{key}_no_drift": without[key] for key in ("error", "width")}
             records.append(record)
-    return records
+    kinds = pd.DataFrame(records).groupby("kind")
+    return kinds.mean().assign(sets=kinds.size()).reset_index().to_dict("records")
 
 
 def _measures(found: Estimate, truth: np.ndarray) -> Row:
@@ -92,12 +85,9 @@ def _measures(found: Estimate, truth: np.ndarray) -> Row:
     }
 
 
-def summary(rows: pd.DataFrame) -> pd.DataFrame:
-    """Means over seeds and sets. A failed job has no kind, and so stands in a row of its own."""
-    rows = rows.reindex(columns=[*KEY, "kind", "failure", *MEASURES])
-    groups = rows.groupby([*KEY[:-1], "kind", "failure"], dropna=False)
-    means = groups[MEASURES].mean().round(5)
-    return means.assign(sets=groups.size()).reset_index()
+def table() -> pd.DataFrame:
+    """The stored means over all the seeds."""
+    return results.means(results.load("coverage"), [*KEY[:-1], "kind"], "sets")
 
 
 def _fitted(method: str, X: Any, y: np.ndarray, seed: int) -> Any:
@@ -106,3 +96,16 @@ def _fitted(method: str, X: Any, y: np.ndarray, seed: int) -> Any:
     from mmdbook.coverage.bootstrap import around_pacc
 
     return around_pacc(*BOOTSTRAPS[method], seed).fit(X, y)
+
+
+STUDY = Study(
+    "coverage",
+    data.NAMES,
+    plan,
+    sample=[
+        {"dataset": "diabetes", "labels": 200, "seed": 0},
+        {"dataset": "segment", "labels": 90, "seed": 0},
+    ],
+    checksum=data.checksum,
+    record={"seeds": SEEDS},
+)

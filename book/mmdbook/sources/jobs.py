@@ -1,14 +1,13 @@
-"""The jobs of the study: one for each data set, seed and family of methods.
+"""Label some videos, months or topics, and estimate the others, beside QuaPy.
 
 The rules were settled on the seeds from 1,000 up, which are never reported.
 """
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from mmdbook.runner import Job, Row
+from mmdbook.runner import Job, Row, Study
 from mmdbook.sources import ours, protocol
 
 #: Labels in each of two Gaussian classes, of which the second is rare among the unlabelled rows.
@@ -50,21 +49,26 @@ def score(dataset: str, seed: int, family: str) -> list[Row]:
     ]
 
 
-def plan(names: Sequence[str]) -> list[Job]:
-    """All the jobs for these data sets, and for the Gaussians."""
-    jobs = []
-    for name in names:
-        checksum = protocol.load(name).checksum
-        seeds = [draw.seed for draw in protocol.draws(name)]
-        jobs += [
-            _job(name, seed, family, checksum) for seed in seeds for family in ("ours", "QuaPy")
-        ]
-        jobs += [_job(name, seed, "equal", checksum) for seed in seeds[:EQUAL_SEEDS]]
-    jobs += [_job(name, seed, "ours") for name in GAUSSIANS for seed in range(GAUSSIAN_SEEDS)]
-    return sorted(jobs, key=lambda job: job.key["seed"])
+def plan(name: str) -> list[Job]:
+    """All the jobs of one data set."""
+    if name in GAUSSIANS:
+        return [_job(name, seed, "ours") for seed in range(GAUSSIAN_SEEDS)]
+    seeds = [draw.seed for draw in protocol.draws(name)]
+    jobs = [_job(name, seed, family) for seed in seeds for family in ("ours", "QuaPy")]
+    return jobs + [_job(name, seed, "equal") for seed in seeds[:EQUAL_SEEDS]]
 
 
-def _job(dataset: str, seed: int, family: str, checksum: str = "") -> Job:
+def _job(dataset: str, seed: int, family: str) -> Job:
     key = {"dataset": dataset, "seed": seed, "family": family}
-    settings = {"version": 1 if family == "QuaPy" else ours.VERSION, "checksum": checksum}
-    return Job(key, partial(score, dataset, seed, family), settings)
+    return Job(key, partial(score, dataset, seed, family), rival=family == "QuaPy")
+
+
+STUDY = Study(
+    "sources",
+    (*protocol.NAMES, *GAUSSIANS),
+    plan,
+    sample=[{"dataset": "storms", "seed": 0}, {"dataset": "gaussians 240+160", "seed": 0}],
+    checksum=protocol.checksum,
+    method="family",
+    record={"estimates": protocol.ESTIMATES},
+)

@@ -1,6 +1,5 @@
-"""AutoQuantifier with and without each allowance for drift, from one fit and one pass."""
+"""AutoQuantifier with and without each allowance for drift."""
 
-import copy
 import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -10,26 +9,32 @@ import numpy as np
 from mmdbook.runner import Row
 from mmdbook.sources import protocol
 from mmdbook.sources.protocol import Draw, Source
-from mmdlib import AutoQuantifier
-from mmdlib._toolkit.estimators import steps
+from mmdlib import AutoQuantifier, Notice
 
-#: Change this when the estimator changes, so that journalled results are not reused.
-VERSION = 3
 MATCHING, MISFIT, SOURCES = "Matching", "By misfit", "By sources"
 LABELLED = "Labelled shares"
 
 SET_SIZE, FEWEST_ROWS = 500, 5
 
 
+def fitted(method: str, X: Any, y: Any, groups: Any, seed: int) -> AutoQuantifier:
+    """Return the model of `drift=False`, of the default, or of the default with `groups`."""
+    model = AutoQuantifier(seed, drift=method != MATCHING)
+    return model.fit(X, y, groups if method == SOURCES else None)
+
+
 def variants(X: Any, y: Any, groups: Any, seed: int) -> dict[str, AutoQuantifier]:
-    """Return the models that `drift=False`, the default, and `groups` would each give."""
-    with warnings.catch_warnings(action="ignore"):
-        full = AutoQuantifier(seed).fit(X, y, groups)
-    by_misfit = copy.copy(full).set_params(drift=True)  # which gives it a scorer of its own
-    for scorer in filter(None, [by_misfit.scorer_, by_misfit.scorer_.thinned]):
-        scorer.source_model = None
-    found = {MATCHING: copy.copy(by_misfit).set_params(drift=False), MISFIT: by_misfit}
-    return found if groups is None else found | {SOURCES: full}
+    """Return each method's model. One that could learn nothing from `groups` is the default."""
+    models = {}
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        if groups is not None:
+            models[SOURCES] = fitted(SOURCES, X, y, groups, seed)
+        notices = [w.message.kind for w in caught if isinstance(w.message, Notice)]
+        if "groups unused" in notices:
+            default = models[SOURCES]
+        else:
+            default = fitted(MISFIT, X, y, groups, seed)
+        return {MATCHING: fitted(MATCHING, X, y, groups, seed), MISFIT: default} | models
 
 
 def scores(models: dict[str, AutoQuantifier], sets: Iterable[Source], shift: str) -> list[Row]:
@@ -37,8 +42,8 @@ def scores(models: dict[str, AutoQuantifier], sets: Iterable[Source], shift: str
     measured: dict[str, list[list[float]]] = {name: [] for name in models}
     for source in sets:
         with warnings.catch_warnings(action="ignore"):
-            [(_, summary)] = steps.summarise(models[MISFIT].scorer_, source.X)
-            answers = {name: steps.infer(m.scorer_, summary, 0.95) for name, m in models.items()}
+            estimates = {model: model.estimate(source.X) for model in set(models.values())}
+        answers = {name: estimates[model] for name, model in models.items()}
         for name, found in answers.items():
             error = np.abs(found.ratios - source.truth).mean()
             covered = (found.lower <= source.truth) & (source.truth <= found.upper)

@@ -92,8 +92,26 @@ def draws(name: str, estimates: int = ESTIMATES, first_seed: int = 0) -> Iterato
             yield found
 
 
+def checksum(name: str) -> str | None:
+    """That of one of the `NAMES`. Simulated data, and tables from a package, have none."""
+    return load(name).checksum if name in NAMES else None
+
+
 def take(X: Any, rows: np.ndarray) -> Any:
     """Return some rows of an array, a DataFrame or a list of texts."""
     if isinstance(X, pd.DataFrame):
         return X.iloc[rows].reset_index(drop=True)
     return [X[i] for i in rows] if isinstance(X, list) else X[rows]
+
+
+def joined(sources: list[Source]) -> tuple[Any, np.ndarray, np.ndarray]:
+    """Return all the rows of some sources, their labels, and the number of each row's source."""
+    parts = [source.X for source in sources]
+    if isinstance(parts[0], pd.DataFrame):
+        X = pd.concat(parts, ignore_index=True)
+    elif isinstance(parts[0], list):
+        X = [text for part in parts for text in part]
+    else:
+        X = np.concatenate(parts)
+    groups = np.repeat(np.arange(len(sources)), [len(source.y) for source in sources])
+    return X, np.concatenate([source.y for source in sources]), groups

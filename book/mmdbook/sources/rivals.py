@@ -4,21 +4,18 @@ import warnings
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from quapy.method.aggregative import CC, EMQ, PACC, PCC, KDEyML
-from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from mmdbook.sources import guessed
 from mmdbook.sources.protocol import Draw
 
 
 def estimates(draw: Draw, name: str) -> dict[str, np.ndarray]:
     """Return each method's shares, of shape (sources, classes), over one fit of a classifier."""
-    encoder = _encoder(draw.X)
+    encoder = guessed.encoder(draw.X)
     X, codes = encoder.fit_transform(draw.X), np.unique(draw.y, return_inverse=True)[1]
     with warnings.catch_warnings(action="ignore"):
         classifier, held_out = _fitted(name, X, codes, draw.seed)
@@ -41,13 +38,3 @@ def _fitted(name: str, X: Any, codes: np.ndarray, seed: int) -> tuple[Any, np.nd
         return forest, forest.oob_decision_function_
     linear = LogisticRegression(max_iter=1000)
     return linear.fit(X, codes), cross_val_predict(linear, X, codes, method="predict_proba")
-
-
-def _encoder(X: Any) -> Any:
-    if isinstance(X, list):
-        return TfidfVectorizer(sublinear_tf=True)
-    if isinstance(X, pd.DataFrame):
-        categories = make_column_selector(dtype_exclude="number")
-        indicators = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-        return make_column_transformer((indicators, categories), remainder=StandardScaler())
-    return StandardScaler()

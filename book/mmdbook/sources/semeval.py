@@ -3,6 +3,9 @@
 The default model learns from all the tweets of 2016, as sentence embeddings.
 """
 
+import warnings
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -14,17 +17,29 @@ MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 TWEETS_OF_2017 = 12_379  # the last rows of the data set
 
 
-def embeddings(folder: Path) -> np.ndarray:
-    """Return every tweet's embedding. The first call takes minutes, and keeps them in `folder`."""
-    data = protocol.load("semeval")
-    path = folder / f"semeval-{data.checksum[:12]}.npy"
-    if not path.is_file():
-        from sentence_transformers import SentenceTransformer
+def embeddings() -> Path:
+    """The file that keeps every tweet's embedding."""
+    return runner.JOURNALS / "embeddings" / f"semeval-{protocol.checksum('semeval')[:12]}.npy"
 
-        vectors = SentenceTransformer(MODEL).encode(data.X, batch_size=64, show_progress_bar=True)
-        folder.mkdir(parents=True, exist_ok=True)
-        np.save(path, vectors)
-    return np.load(path).astype(float)
+
+def is_embedded(name: str) -> bool:
+    """Whether the tweets and their embeddings are both at hand."""
+    return runner.is_at_hand(name) and embeddings().is_file()
+
+
+def embed() -> None:
+    """Embed the tweets, unless that is done. It takes minutes."""
+    if not runner.is_at_hand("semeval") or embeddings().is_file():
+        return
+    if not find_spec("sentence_transformers"):
+        print("The tweets must be embedded first, and that needs mmdlib[embed].")
+        return
+    from sentence_transformers import SentenceTransformer
+
+    tweets = protocol.load("semeval").X
+    vectors = SentenceTransformer(MODEL).encode(tweets, batch_size=64, show_progress_bar=True)
+    embeddings().parent.mkdir(parents=True, exist_ok=True)
+    np.save(embeddings(), vectors)
 
 
 def distance(first: np.ndarray, second: np.ndarray) -> float:
@@ -32,34 +47,38 @@ def distance(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.abs(np.cumsum(first - second)).sum())
 
 
-def score() -> list[runner.Row]:
-    """Return each method's mean distance over the topics of 2017."""
-    data, X = protocol.load("semeval"), embeddings(runner.JOURNALS / "embeddings")
+def score(method: str) -> list[runner.Row]:
+    """Return a method's mean distance over the topics of 2017."""
+    data, X = protocol.load("semeval"), np.load(embeddings()).astype(float)
     old = np.arange(len(X)) < len(X) - TWEETS_OF_2017
-    models = ours.variants(X[old], data.y[old], data.groups[old], seed=0)
     indicators = data.y[:, None] == np.unique(data.y)
+    topics = [data.groups == topic for topic in np.unique(data.groups[~old])]
+    if method == ours.LABELLED:
+        estimates = [indicators[old].mean(axis=0)] * len(topics)
+    else:
+        with warnings.catch_warnings(action="ignore"):
+            model = ours.fitted(method, X[old], data.y[old], data.groups[old], seed=0)
+            estimates = [model.predict(X[rows]) for rows in topics]
+    truths = [indicators[rows].mean(axis=0) for rows in topics]
+    distances = list(map(distance, estimates, truths))
+    error = np.std(distances, ddof=1) / np.sqrt(len(topics))
+    return [{"topics": len(topics), "distance": np.mean(distances), "standard_error": error}]
 
-    distances: dict[str, list[float]] = {name: [] for name in (ours.LABELLED, *models)}
-    for topic in np.unique(data.groups[~old]):
-        rows = data.groups == topic
-        found = {name: model.predict(X[rows]) for name, model in models.items()}
-        found[ours.LABELLED] = indicators[old].mean(axis=0)
-        for name, shares in found.items():
-            distances[name].append(distance(shares, indicators[rows].mean(axis=0)))
-    slope = models[ours.SOURCES].scorer_.source_model.slope
+
+def plan(name: str) -> list[runner.Job]:
+    """One job for each method."""
     return [
-        {
-            "method": name,
-            "topics": len(values),
-            "distance": np.mean(values),
-            "standard_error": np.std(values, ddof=1) / np.sqrt(len(values)),
-            "slope": slope if name == ours.SOURCES else None,
-        }
-        for name, values in distances.items()
+        runner.Job({"dataset": name, "embedding": MODEL, "method": method}, partial(score, method))
+        for method in (ours.SOURCES, ours.MISFIT, ours.MATCHING, ours.LABELLED)
     ]
 
 
-def job() -> runner.Job:
-    """The whole task, as one job."""
-    settings = {"version": ours.VERSION, "checksum": protocol.load("semeval").checksum}
-    return runner.Job({"embedding": MODEL}, score, settings)
+STUDY = runner.Study(
+    "semeval",
+    ["semeval"],
+    plan,
+    sample=[{"method": ours.MISFIT}],  # a fit to 20,000 tweets is slow; `sources` tries the others
+    checksum=protocol.checksum,
+    at_hand=is_embedded,
+    prepare=embed,
+)
