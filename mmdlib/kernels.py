@@ -6,7 +6,7 @@ inputs: they compute the same sums tile by tile, and are tested against these fo
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any
 
@@ -15,8 +15,13 @@ from numpy.typing import ArrayLike
 from scipy import interpolate
 
 from mmdlib._arrays import Array, Rows, as_matrix, count_rows, dense, squared_norms, take, tiles
-from mmdlib._checks import check_choice, check_fraction
-from mmdlib._distances import median_distance, pair_squares, squared_distances, standard_deviations
+from mmdlib._checks import check_choice, check_fraction, finite_numbers
+from mmdlib._distances import (
+    median_distance,
+    pair_distances,
+    squared_distances,
+    standard_deviations,
+)
 
 __all__ = [
     "BSpline",
@@ -101,8 +106,7 @@ class _Radial(_Unit):
     feature: int | None = None
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.sigma, Real) and 1e-150 < self.sigma < 1e150):
-            raise ValueError(f"The width sigma must be a positive number, not {self.sigma!r}.")
+        object.__setattr__(self, "sigma", self._checked_width())
         if self.feature is not None and not (
             isinstance(self.feature, Integral) and self.feature >= 0
         ):
@@ -110,9 +114,13 @@ class _Radial(_Unit):
                 f"feature must be a column's position, counted from 0, or None for all columns, "
                 f"not {self.feature!r}."
             )
-        object.__setattr__(self, "sigma", float(self.sigma))
 
-    def _check_feature(self, n_columns: int) -> None:
+    def _checked_width(self) -> Any:
+        if not (isinstance(self.sigma, Real) and 1e-300 < self.sigma < 1e300):
+            raise ValueError(f"The width sigma must be a positive number, not {self.sigma!r}.")
+        return float(self.sigma)
+
+    def _check_columns(self, n_columns: int) -> None:
         if self.feature is not None and self.feature >= n_columns:
             raise ValueError(
                 f"{self} reads column {self.feature}, but the data have {n_columns} columns. "
@@ -121,30 +129,70 @@ class _Radial(_Unit):
 
     def _columns(self, X: Rows) -> Rows:
         X = as_matrix(X)
-        self._check_feature(X.shape[1])
+        self._check_columns(X.shape[1])
         return X if self.feature is None else dense(X[:, [self.feature]])
 
 
+@dataclass(frozen=True, eq=False)
 class Gaussian(_Radial):
-    r"""The Gaussian kernel :math:`\exp(-\lVert x - x' \rVert^2 / 2\sigma^2)`.
+    r"""The Gaussian kernel :math:`\exp(-\sum_f (x_f - x'_f)^2 / 2\sigma_f^2)`.
 
     Parameters
     ----------
-    sigma : float
-        The width.
+    sigma : float, or array of shape (d,)
+        One width for all columns, or one for each. In a table every column has an entry, and a
+        category's indicators or a text's terms share that of their column.
     feature : int, optional
         The position of the one column to read, from 0. By default all columns are read. In a
         table it counts every column, even one that the estimator leaves out.
+    scales : array of shape (d,), optional
+        The standard deviations of the columns on which an array of widths was learnt, as
+        :func:`~mmdlib.learning.learn_widths` records them. An estimator that standardises the
+        columns divides the widths by them. Other widths it takes to be in standardised units.
 
     Examples
     --------
     >>> from mmdlib.kernels import Gaussian
     >>> Gaussian(sigma=5.0)([[0, 0]], [[0, 0], [3, 4]]).round(3)
     array([[1.   , 0.607]])
+    >>> Gaussian(sigma=[3.0, 1000.0])([[0, 0]], [[3, 0], [0, 4]]).round(3)
+    array([[0.607, 1.   ]])
     """
 
+    sigma: Any
+    scales: Any = field(default=None, repr=False, kw_only=True)
+
     def __call__(self, A: Rows, B: Rows) -> Array:
-        return np.exp(-squared_distances(self._columns(A), self._columns(B)) / (2 * self.sigma**2))
+        return np.exp(-squared_distances(self._columns(A), self._columns(B), self.sigma) / 2)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @property
+    def _key(self) -> tuple:
+        return np.ndim(self.sigma), np.asarray(self.sigma).tobytes(), self.feature
+
+    def _checked_width(self) -> Any:
+        if np.ndim(self.sigma) == 0:
+            return super()._checked_width()
+        widths = finite_numbers("sigma", self.sigma)
+        if widths.ndim > 1 or not 1e-300 < widths.min() <= widths.max() < 1e300:
+            raise ValueError(f"sigma must hold a positive width for each column, not {widths}.")
+        if self.feature is not None:
+            raise ValueError("A kernel on one feature has one width. Give a number as sigma.")
+        widths.flags.writeable = False
+        return widths
+
+    def _check_columns(self, n_columns: int) -> None:
+        super()._check_columns(n_columns)
+        if np.ndim(self.sigma) and len(self.sigma) != n_columns:
+            raise ValueError(
+                f"The kernel has {len(self.sigma)} widths, but the data have {n_columns} columns. "
+                "Give one width for each column, or one number for all."
+            )
 
 
 class Laplacian(_Radial):
@@ -153,7 +201,7 @@ class Laplacian(_Radial):
     Parameters
     ----------
     sigma, feature
-        As in :class:`Gaussian`.
+        As in :class:`Gaussian`, with one width for all columns.
 
     Examples
     --------
@@ -178,7 +226,7 @@ class BSpline(_Radial):
     Parameters
     ----------
     sigma, feature
-        As in :class:`Gaussian`.
+        As in :class:`Gaussian`, with one width for all columns.
     order : int
         :math:`p`. It must be odd: even orders are not positive definite.
 
@@ -383,7 +431,7 @@ def median_width(X: Rows) -> float:
     >>> median_width([[0.0], [1.0], [4.0]])
     3.0
     """
-    return median_distance(pair_squares(as_matrix(X)))
+    return median_distance(pair_distances(as_matrix(X)))
 
 
 def zhang_width(X: Rows) -> float:

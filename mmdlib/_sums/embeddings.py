@@ -23,6 +23,7 @@ from mmdlib._arrays import (
     tiles,
 )
 from mmdlib._compiled import ordered_sum
+from mmdlib._distances import power_of_two
 from mmdlib._sums.many_widths import Ladder
 from mmdlib._sums.one_column import Univariate
 from mmdlib.kernels import Gaussian, Kernel
@@ -139,13 +140,19 @@ def _tuned(
 ) -> tuple[list[Univariate], list[Ladder]]:
     """Share the Gaussians out between the two compiled methods."""
     for kernel, _, _ in terms:
-        kernel._check_feature(X.shape[1])
+        kernel._check_columns(X.shape[1])
+    ladders = [
+        Ladder(np.ones(1), np.array([weight]), np.array([target]), X, codes, None, kernel.sigma)
+        for kernel, weight, target in terms
+        if np.ndim(kernel.sigma)
+    ]
+    terms = [term for term in terms if not np.ndim(term[0].sigma)]
     features = np.array([-1 if k.feature is None else k.feature for k, _, _ in terms], np.intp)
     sigmas = np.array([kernel.sigma for kernel, _, _ in terms])
     weights = np.array([weight for _, weight, _ in terms])
     targets = np.array([target for _, _, target in terms], dtype=np.intp)
 
-    tables, ladders = [], []
+    tables = []
     by_pairs = features < 0
     if len(j := np.flatnonzero(~by_pairs)):
         tables.append(Univariate(sigmas[j], weights[j], targets[j], X, codes, features[j]))
@@ -153,5 +160,6 @@ def _tuned(
     for feature in np.unique(features[by_pairs]):
         j = np.flatnonzero(by_pairs & (features == feature))
         column = None if feature < 0 else int(feature)
-        ladders.append(Ladder(sigmas[j], weights[j], targets[j], X, codes, column))
+        unit = power_of_two(np.sqrt(sigmas[j].min()) * np.sqrt(sigmas[j].max()))
+        ladders.append(Ladder(sigmas[j] / unit, weights[j], targets[j], X, codes, column, unit))
     return tables, ladders

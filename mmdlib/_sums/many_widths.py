@@ -20,7 +20,8 @@ _INVERSE_FACTORIALS = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
 class Ladder:
     """Gaussians on all columns, or all on the same column.
 
-    Kernel j is added, times ``weights[j]``, to entry ``targets[j]`` of the output.
+    Kernel j is added, times ``weights[j]``, to entry ``targets[j]`` of the output. Its width is
+    ``sigmas[j] * unit``, where the unit is a number or has an entry for each column.
     """
 
     def __init__(
@@ -31,6 +32,7 @@ class Ladder:
         X: Rows,
         codes: Codes,
         feature: int | None,
+        unit: float | Array,
     ) -> None:
         order = np.argsort(-sigmas)
         self.rates = 1 / (2 * sigmas[order] ** 2)
@@ -45,7 +47,7 @@ class Ladder:
         by_class = np.argsort(codes, kind="stable")
         X = self._columns(X)
         self.blocks = [
-            (SquaredDistances(X[rows]), codes[rows])
+            (SquaredDistances(X[rows], unit), codes[rows])
             for rows in np.array_split(by_class, -(-len(codes) // _BLOCK))
         ]
 

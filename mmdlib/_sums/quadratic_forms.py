@@ -5,6 +5,7 @@ vectors a stand in one matrix, so each tile of each kernel costs one matrix prod
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from mmdlib._arrays import Array, Rows, count_rows, dense, take
 from mmdlib._checks import progress
 from mmdlib._compiled import ordered_sum
-from mmdlib._distances import SquaredDistances, median_distance, pair_squares
+from mmdlib._distances import SquaredDistances, median_distance, pair_distances
 from mmdlib.kernels import Gaussian, Kernel
 
 _TILE = 512
@@ -26,10 +27,10 @@ def gaussian_ladder(rows: Rows, fewest_neighbours: float = 0.0) -> list[Gaussian
     The ladder stops early once rows have hardly any neighbours in reach, counted as a row's total
     kernel value. After the widest, it holds no kernel with fewer than ``fewest_neighbours``.
     """
-    squares = pair_squares(rows)
+    distances = pair_distances(rows)
     ladder: list[Gaussian] = []
-    for sigma in median_distance(squares) * np.sqrt(2.0 ** np.arange(2, -14, -1)):
-        values = np.exp(np.maximum(squares / (-2 * sigma**2), -50))
+    for sigma in median_distance(distances) * np.sqrt(2.0 ** np.arange(2, -14, -1)):
+        values = np.exp(-((np.minimum(distances, 10 * sigma) / sigma) ** 2) / 2)
         neighbours = count_rows(rows) * values.mean() if values.size else 0.0
         if ladder and neighbours < fewest_neighbours:
             break
@@ -79,20 +80,26 @@ def shuffled_squares(
 
 
 def _is_ladder(kernels: Sequence[Any]) -> bool:
+    """Whether these are Gaussians on all columns, each the square of the one before."""
     if not all(type(kernel) is Gaussian and kernel.feature is None for kernel in kernels):
         return False
-    sigmas = np.array([kernel.sigma for kernel in kernels])
-    return len(sigmas) <= 16 and np.allclose((sigmas[:-1] / sigmas[1:]) ** 2, 2, 1e-14, 0)
+    return len(kernels) <= 16 and all(
+        np.shape(wide.sigma) == np.shape(narrow.sigma)
+        and np.allclose(wide.sigma / narrow.sigma, np.sqrt(2), 5e-15, 0)
+        for wide, narrow in pairwise(kernels)
+    )
 
 
 def _blocks(kernels: Sequence[Any], X: Rows) -> Callable[[Rows], Iterator[Array]]:
     """Return a function that yields k(X, U) for each kernel, until the rest are negligible."""
     if not _is_ladder(kernels):
         return lambda U: (kernel(X, U) for kernel in kernels)
-    distances = SquaredDistances(X)
+    for kernel in kernels:
+        kernel._check_columns(X.shape[1])
+    distances = SquaredDistances(X, kernels[0].sigma)
 
     def by_squaring(U: Rows) -> Iterator[Array]:
-        K = distances(U, kernels[-1].sigma ** 2) / (-2 * kernels[0].sigma ** 2)
+        K = distances(U, negligible=2.0 ** (1 - len(kernels))) / -2
         K = np.exp(np.maximum(K, -100, out=K), out=K)
         largest, smallest = K.max(), K.min()
         for _ in kernels:
