@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mmdlib._arrays import Array
+from mmdlib._toolkit.estimators.auditing import MOST_UNREACHABLE
 from mmdlib._toolkit.inference import comparisons, pooling
 from mmdlib._toolkit.inference.intervals import Shares
 from mmdlib._toolkit.notices import Notice, notify
@@ -14,9 +15,12 @@ from mmdlib._toolkit.scorers.base import Scorer
 from mmdlib._toolkit.scorers.summary import Summary
 from mmdlib._toolkit.tables.classes import class_codes
 
+#: A group that a random audit would miss more seldom than this is taken to have had no chance.
+MISSED_BY_LUCK = 0.01
+
 NO_AUDIT = (
     "Pooling shares an audit between the groups, and no row is audited. Label the rows that "
-    "choose_audit (or mmdlib audit) lists for a budget, and give them as the audit."
+    "choose_audit lists for a budget, and give them as the audit."
 )
 _UNLIKE = Notice(
     "unlike the pool",
@@ -41,11 +45,14 @@ def pooled(scorer: Scorer, summaries: Sequence[Summary], alone: list[Estimate]) 
     parts = [_tallies(scorer, summary.effective(), classes) for summary in summaries]
     tallies = pooling.Tallies(*map(np.array, zip(*parts, strict=True)))
     shares, pvalues = pooling.pooled_shares(tallies, level)
+    unreachable = _unreachable_shares(summaries)
 
     def combined(g: int, own: Estimate) -> Estimate:
-        if own.audited > pooling.MOST_LABELS or _has(own, "no chance"):
+        left_out = _has(own, "no chance") if own.audited else unreachable[g] > MOST_UNREACHABLE
+        if left_out or own.audited > pooling.MOST_LABELS:
             return own
-        lower, upper = shares.lower[g], shares.upper[g]
+        lower = shares.lower[g] * (1 - unreachable[g])
+        upper = shares.upper[g] + unreachable[g] * (1 - shares.upper[g])
         doubts = tuple(doubt for doubt in own._doubts if doubt.kind != "not audited")
         if comparisons.bonferroni(pvalues[g]).min() < ALARM:
             lower, upper = np.minimum(lower, own.lower), np.maximum(upper, own.upper)
@@ -54,6 +61,8 @@ def pooled(scorer: Scorer, summaries: Sequence[Summary], alone: list[Estimate]) 
             own,
             classes=classes.copy(),
             basis="pooled",
+            fit_pvalue=np.nan,
+            misfit=np.nan,
             unaudited=own.unaudited or own,
             _doubts=doubts,
             _alone=own,
@@ -61,6 +70,21 @@ def pooled(scorer: Scorer, summaries: Sequence[Summary], alone: list[Estimate]) 
         )
 
     return sharing_doubts([combined(g, own) for g, own in enumerate(alone)])
+
+
+def _unreachable_shares(summaries: Sequence[Summary]) -> Array:
+    """Return the share of each group's weight that had no chance of being audited.
+
+    Plain labels do not say that a month came after the audit. But an audit that should hold λ rows
+    of a group holds none only with probability exp(-λ).
+    """
+    audits = [summary.audited for summary in summaries if summary.audited]
+    labels = np.array([len(audit.labels) for audit in audits])
+    chances = np.array([audit.rest.rows @ audit.rest.chances for audit in audits])
+    expected = labels.sum() * chances / (chances.sum() + 1e-300)
+    missed = (labels == 0) & (np.exp(-expected) < MISSED_BY_LUCK)
+    declared = np.divide([a.rest.unreachable for a in audits], [s.weight for s in summaries])
+    return np.where(missed, 1, declared)
 
 
 def sharing_doubts(groups: list[Estimate]) -> list[Estimate]:
@@ -117,12 +141,19 @@ def compare(groups: Sequence[Estimate], weights: Sequence[float], total: Estimat
     `weights` are the groups' total weights. If no group differs, the chance that any is called
     higher or lower is about 1 - level. An audited total is not compared with a group that has
     only the model's word. Pooling hides an odd group, so one that its own labels single out is
-    named too; that at most doubles the chance.
+    named too; that at most doubles the chance. No group is named while its interval holds the
+    total's share.
     """
     portions = np.divide(weights, np.sum(weights))
     verdicts = _verdicts(groups, portions, total)
     alone = _verdicts([found._alone or found for found in groups], portions, total)
-    return np.where(np.isin(alone, ["higher", "lower"]), alone, verdicts)
+    for g, found in enumerate(groups):
+        if "untested" in verdicts[g]:
+            continue
+        sides = [found.lower > total.ratios, found.upper < total.ratios]
+        shown = np.select(sides, ["higher", "lower"], "unclear")
+        verdicts[g] = np.where((shown == verdicts[g]) | (shown == alone[g]), shown, "unclear")
+    return verdicts
 
 
 def _verdicts(groups: Sequence[Estimate], portions: Array, total: Estimate) -> np.ndarray:

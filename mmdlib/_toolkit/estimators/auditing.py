@@ -18,11 +18,14 @@ from mmdlib._toolkit.tables.blocks import Block
 from mmdlib._toolkit.tables.classes import class_codes, with_new_classes
 from mmdlib._toolkit.tables.names import quoted
 
+#: An estimate is doubtful if more of the weight than this had no chance of being audited.
+MOST_UNREACHABLE = 0.05
+
 _NOT_RANDOM = Notice(
     "not random",
     "Do not trust this estimate: the audited rows are plainly no random sample of these rows.",
-    "Label the ones that choose_audit (or mmdlib audit) lists, from the top. If their chances "
-    "were unequal, give those.",
+    "Label the ones that choose_audit lists, from the top. If their chances were unequal, give "
+    "those.",
 )
 _LEARNT = Notice(
     "audit was learnt",
@@ -92,6 +95,8 @@ def corrected(scorer: Scorer, summary: Summary, own: Estimate, labels: np.ndarra
         own,
         classes=classes.copy(),
         basis="audit",
+        fit_pvalue=np.nan,
+        misfit=np.nan,
         audited=len(codes),
         unaudited=own,
         agreement=float(agreeing.mean()) if mean.any() else np.nan,
@@ -110,7 +115,7 @@ def _design_doubts(audited: Audited) -> Iterator[Notice]:
     not_random, learnt = inclusion.implausible(inclusion.census(traits, drawn), everyone)
     if learnt or not_random:
         yield _LEARNT if learnt else _NOT_RANDOM
-    if design.rest.unreachable:
+    if design.rest.unreachable > max(MOST_UNREACHABLE, 1 / max(len(traits), 2)):
         text = "Some of these rows had no chance of being audited. The limits allow them any class."
         yield Notice("no chance", text, "Audit some of those too.")
 

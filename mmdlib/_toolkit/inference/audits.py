@@ -59,7 +59,8 @@ class Residuals:
 
         kappa = skew(FADING / (FADING + size), 1)
         kappa = np.maximum(kappa, np.minimum(skew(ONE_SIDED, extreme), 0))
-        c = special.ndtri((1 + level) / 2) ** 2 * noise
+        z = special.ndtri((1 + level) / 2)
+        c = z**2 * noise
         root = (c * kappa + np.sqrt((c * kappa) ** 2 + 4 * (1 + c) * c * self.second)) / (2 + 2 * c)
 
         # The rule of three: a kind of row can go unseen if the audit should hold three of them.
@@ -68,7 +69,11 @@ class Residuals:
         even, heaviest = unseen * rest.variance, rest.heaviest(unseen)
         uneven = extreme**2 * max(heaviest**2 - even**2, 0)
         reach = np.sqrt(np.maximum(root, extreme * min(even, heaviest)) ** 2 + uneven)
-        return reach + rest.unreachable
+
+        # Rows with no chance can bias the estimate by their weight b. A bias below the standard
+        # error s costs coverage only in the second order, and b² / s makes up for that.
+        bias = rest.unreachable
+        return reach + bias * np.minimum(1, z * bias / (reach + 1e-300))
 
 
 def audited_shares(

@@ -1,5 +1,7 @@
 """Groups that borrow from each other's audits, and groups compared with the total."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,11 +68,28 @@ def test_every_kind_of_guess_gains_by_pooling(kind):
 def test_a_group_with_no_labels_follows_its_guesses():
     shares = np.linspace(0.05, 0.95, 20)
     U = world(shares, labels=np.where(np.arange(20) % 5 == 0, 0, 20))
-    found = scored(U).loc[[0, 5, 10, 15]]
+    found = scored(U, chances=np.where(U.group % 5 == 0, 1, 20)).loc[[0, 5, 10, 15]]
     assert set(found.basis) == {"pooled"}
     assert found.covered.all()
     assert found.error.max() < 0.1
     assert found.width.max() < 0.4
+
+
+@pytest.mark.parametrize("declared", [False, True])
+@pytest.mark.parametrize("kind", ["labels", "kernel"])
+def test_a_month_that_came_after_the_audit_keeps_its_own_interval_and_doubt(kind, declared):
+    model, U = MODELS[kind](world([0.3], seed=1)), world([*[0.2] * 6, 0.6], labels=[*[40] * 6, 0])
+    given = {"chances": np.where(U.group < 6, 1, 0)} if declared else {}
+    pooled, alone = scored(U, model, **given), scored(U, model, pool=False, **given)
+    assert set(pooled.basis[:6]) == {"pooled"} and pooled.fit_pvalue[:6].isna().all()
+    assert pooled.loc[6].equals(alone.loc[6]) and pooled.doubtful[6] and pooled.covered[6]
+
+
+def test_a_few_rows_with_no_chance_widen_a_pooled_interval_and_raise_no_doubt():
+    U = world(SIMILAR[:6], labels=30)
+    usual, found = scored(U), scored(U, chances=np.where(U.index % 300 < 291, 1, 0))
+    assert not found.doubtful.any()
+    assert np.allclose(found.width, 0.97 * usual.width + 0.03, atol=0.004)
 
 
 def test_a_group_that_contradicts_the_pool_is_flagged_and_covered():
@@ -97,7 +116,7 @@ def test_groups_that_are_nothing_alike_lose_nothing():
 
 def test_two_classes_mirror_each_other():
     U = world([0, 0, 0.1, 0.2, 0.3, 0.6], labels=[0, 9, 9, 9, 9, 9])
-    found = LLM.estimate_groups(U, "group", audit="checked", pool=True).set_index("label")
+    found = LLM.estimate_groups(U[280:], "group", audit="checked", pool=True).set_index("label")
     assert np.allclose(found.lower["yes"], 1 - found.upper["no"])
 
 
@@ -136,7 +155,7 @@ def test_chunks_and_their_order_change_nothing():
 def test_a_class_that_only_the_audit_found_is_pooled_too():
     model, U = MODELS["kernel"](world([0.3], seed=1)), world(SIMILAR[:8], labels=[0, *[30] * 7])
     U.loc[U.checked.notna() & (U.index % 5 == 0), "checked"] = "other"
-    found = model.estimate_groups(U, "group", audit="checked", pool=True).set_index("label")
+    found = model.estimate_groups(U[280:], "group", audit="checked", pool=True).set_index("label")
     assert np.allclose(found.ratio["other"], 0.2, atol=0.06)
     assert len(found.loc["other"]) == 8
 
@@ -199,10 +218,20 @@ def verdicts(U, model=LLM, pool=False, **given):
 
 @pytest.mark.parametrize("pool", [False, True])
 def test_only_the_groups_that_differ_are_named(pool):
-    U = world([0.9, 0.05, *[0.45] * 10], labels=[*[30] * 11, 0])
+    U = world([0.9, 0.05, *[0.45] * 10], labels=[*[30] * 11, 0]).query("index < 3310")
     last = "unclear" if pool else "untested"
     found = verdicts(U, pool=pool, audit="checked", chances=np.ones(len(U)))
     assert found == ["higher", "lower", *["unclear"] * 9, last]
+
+
+def test_no_group_is_named_while_its_interval_holds_the_total():
+    U = world([0.9, *[0.3] * 7], labels=40)
+    groups = list(steps.summarise(LLM.scorer_, U, by="group", audit="checked"))
+    odd, *others = (e for _, e in steps.infer_groups(LLM.scorer_, groups, 0.95, pool=True))
+    total = steps.infer(LLM.scorer_, sum(summary for _, summary in groups), 0.95)
+    crossing = replace(odd, lower=np.minimum(odd.lower, total.ratios - 0.01))
+    for group, expected in (odd, ["lower", "higher"]), (crossing, ["lower", "unclear"]):
+        assert across_groups.compare([group, *others], np.ones(8), total)[0].tolist() == expected
 
 
 def test_groups_are_compared_without_an_audit_too():
@@ -232,7 +261,7 @@ def test_equal_groups_are_seldom_named_even_with_a_rare_class(share, labels):
 
 @pytest.mark.parametrize("respelt", [False, True])
 def test_a_group_with_no_labels_shares_the_doubts_of_those_that_it_borrows_from(respelt):
-    U = world([0.3] * 5, labels=[40, 40, 40, 40, 0])
+    U = world([0.3] * 5, labels=[40, 40, 40, 40, 0]).query("index < 1220")
     U["checked"] = U.checked.replace("yes", "spam" if respelt else "yes")
     found = AuditQuantifier(["p_no", "p_yes"]).estimate_groups(
         U, "group", audit="checked", pool=True
