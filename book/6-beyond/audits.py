@@ -417,9 +417,12 @@ ours = summary[summary.index.str.startswith("audit")]
 glue("audits-width", summary.loc["audit", "width / Wilson's"], ".2f")
 glue("audits-real-gain", summary.loc["audit", "width / Wilson's"] ** -2, ".1f")
 glue("audits-worst", ours["worst set"].min(), ".1%")
-prose(stored[stored.method == "audit"].audits.min() >= 1000, "at least 1,000 audits for each data set")
 prose(
-    (relative.audit[["bank", "product_reviews", "semeval"]] > 0.9).all(), "the predictions gain less than a tenth on three"
+    stored[stored.method == "audit"].audits.min() >= 1000, "at least 1,000 audits for each data set"
+)
+prose(
+    (relative.audit[["bank", "product_reviews", "semeval"]] > 0.9).all(),
+    "the predictions gain less than a tenth on three",
 )
 prose(ours.error.iloc[0] > 0.95 * ours.error.iloc[1], "Strata add next to nothing here")
 prose(relative.index[0] == "youtube_spam", "The gain is largest on the YouTube comments")
