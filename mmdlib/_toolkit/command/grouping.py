@@ -95,7 +95,8 @@ class Grouping:
             months = _look_like_months(cells.texts(column, context))
             if months.any():
                 raise context.refuse(column[months], "names no day; pass --every month")
-        periods = cells.dates(column, context).dt.tz_localize(None).dt.to_period(frequency)
+        days = cells.dates(column, context, local=not context.old_rules)
+        periods = days.dt.tz_localize(None).dt.to_period(frequency)
         codes, distinct = pd.factorize(periods)
         starts = {
             period.start_time.strftime(form).format(quarter=period.quarter): period.start_time

@@ -1,13 +1,11 @@
 """Class and group names, as they stand in a file."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 
 import pandas as pd
 
-from mmdlib._toolkit.tables import cells
-from mmdlib._toolkit.tables.classes import spelling
+from mmdlib._toolkit.tables import cells, classes
 from mmdlib._toolkit.tables.context import Context
 from mmdlib._toolkit.tables.names import folded, natural, quoted, spelt
 
@@ -22,31 +20,21 @@ class _ClassName(str):
 
 
 def read_labels(column: pd.Series, no_label: Sequence[str], context: Context) -> pd.Series:
-    """The class of each row, or null. Spellings that differ in case or spacing are one class."""
-    names = cells.within_limit(cells.each(column, spelt), context)
-    keys = cells.each(names, spelling)
-    absent = cells.NO_VALUE | set(map(spelling, no_label))
-    unlabelled = keys.isin(absent)
-    if unlabelled.all():
+    """The class of each row, as text, or null."""
+    written = cells.within_limit(cells.each(column, spelt), context)
+    labels = classes.read_labels(written, context, no_label)
+    names = sorted(set(labels) - {None}, key=lambda name: (natural(classes.spelling(name)), name))
+    if not names:
         raise ValueError(f"column {quoted([column.name])} holds no labels")
-    spellings: dict[str, list[str]] = {}
-    for (key, name), _ in Counter(zip(keys, names, strict=True)).most_common():
-        if key not in absent:
-            spellings.setdefault(key, []).append(name)
-    for key, (commonest, *others) in spellings.items():
-        if others:
-            context.notify(f"{quoted(others)} read as the class {quoted([commonest])}")
-        if key in cells.MISSING or re.fullmatch(cells.MISSING_CODE, key):
+    point_out_doubles(names, "classes", context)
+    ranked = {name: _ClassName(name) for name in names}
+    for rank, name in enumerate(names):
+        ranked[name].rank = rank
+        if folded(name) in cells.MISSING or re.fullmatch(cells.MISSING_CODE, folded(name)):
             context.notify(
-                f"{commonest!r} is read as a class; if it means no label, "
-                f"pass --no-label {commonest!r}"
+                f"{name!r} is read as a class; if it means no label, pass --no-label {name!r}"
             )
-    point_out_doubles([forms[0] for forms in spellings.values()], "classes", context)
-    classes = {}
-    for rank, key in enumerate(sorted(spellings, key=lambda key: (natural(key), key))):
-        classes[key] = _ClassName(spellings[key][0])
-        classes[key].rank = rank
-    return pd.Series(map(classes.get, keys), column.index, object, column.name)
+    return pd.Series(map(ranked.get, labels), column.index, object, column.name)
 
 
 def read_groups(column: pd.Series, context: Context) -> pd.Series:

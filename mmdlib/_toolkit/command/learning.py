@@ -11,7 +11,6 @@ from typing import Any
 import pandas as pd
 
 import mmdlib
-from mmdlib._arrays import Codes
 from mmdlib._toolkit.command.files.opening import Table, blaming, open_table
 from mmdlib._toolkit.command.labels import read_groups, read_labels
 from mmdlib._toolkit.command.options import Options
@@ -69,7 +68,7 @@ def read_files(options: Options) -> tuple[Labelled | None, list[Table]]:
     """Read the labelled file and open the others, so that most faults show before the fit."""
     if options.guesses:
         return None, _open_unlabelled([], options)
-    table = open_file(options.labelled, [options.label], options)
+    table = open_file(options.labelled, [options.label, *options.use], options)
     with blaming(options.labelled):
         labelled = _read_labelled(table, options)
     others = _open_unlabelled(list(labelled.X), options)
@@ -147,7 +146,8 @@ def _read_labelled(table: Table, options: Options) -> Labelled:
     frame, y = frame[y.notna()], y.dropna()
     sources = read_groups(frame.iloc[:, 1], table.context) if options.groups else None
     overrides = _overrides(options, features, never=[*roles, *set_aside(options)])
-    kinds, X = read_table(frame[features], overrides, _codes(y), table.context)
+    _check_classes(y)
+    kinds, X = read_table(frame[features], overrides, table.context)
     return Labelled(table, X, y, kinds, sources)
 
 
@@ -169,9 +169,9 @@ def _overrides(options: Options, features: list[str], never: Sequence[str]) -> d
     }
 
 
-def _codes(y: pd.Series) -> Codes:
+def _check_classes(y: pd.Series) -> None:
     try:
-        return encode_labels(y, len(y), smallest=2)[1]
+        encode_labels(y, y, smallest=2)
     except ValueError as error:
         blanks = [name for name, n in y.value_counts().items() if n < 2 and folded(name) in MISSING]
         hint = f" If it means no label, pass --no-label {blanks[0]!r}." if blanks else ""

@@ -15,7 +15,7 @@ PERIODS = ("day", "week", "month", "quarter", "year")
 AUDIT_ROWS = 50
 DOUBTFUL = 3  # the exit status under --fail-if-doubtful
 
-_KINDS = ("number", "category", "boolean", "date", "duration", "text", "ignore")
+_KINDS = ("number", "category", "boolean", "date", "duration", "time", "text", "ignore")
 _FORMATS = {".csv": "csv", ".json": "json", ".html": "html", ".htm": "html"}
 _NOT_TEXT = r"\.(xls[xmb]?|ods|parquet|pdf|png|svg|jpe?g|docx?|odt|pptx?|zip|gz|bz2|xz)"
 _PLOTS = ".png", ".svg", ".pdf"

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from mmdlib._arrays import Array, Codes
+from mmdlib._arrays import Codes
 from mmdlib._toolkit.command.files.opening import Table
 from mmdlib._toolkit.command.grouping import Grouping
-from mmdlib._toolkit.tables import cells
-from mmdlib._toolkit.tables.context import Context
+from mmdlib._toolkit.tables.blocks import read_weights
 from mmdlib._toolkit.tables.names import quoted
 from mmdlib._toolkit.tables.streaming import Reader, Stream
 
@@ -49,16 +48,3 @@ def stream_of(
     if weights:
         own["weights"] = lambda chunk, _: pd.Series(read_weights(chunk, weights, context))
     return Stream((chunk for chunk, _ in chunks), context, own | dict(readers or {}))
-
-
-def read_weights(chunk: pd.DataFrame, name: str, context: Context) -> Array:
-    column = chunk[name]
-    weights = cells.numbers(column, context, chunk).to_numpy()
-    remedy = "give every row a number from 0 up, where 0 leaves it out"
-    if (missing := np.isnan(weights)).any():
-        raise context.refuse(
-            column[missing].astype(object).fillna(""), f"is a missing weight; {remedy}"
-        )
-    if (negative := weights < 0).any():
-        raise context.refuse(column[negative], f"is a negative weight; {remedy}")
-    return weights

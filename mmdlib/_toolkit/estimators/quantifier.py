@@ -20,9 +20,10 @@ from mmdlib._toolkit.notices import notify
 from mmdlib._toolkit.scorers.base import FittedScorer
 from mmdlib._toolkit.scorers.kernel import FeatureScorer
 from mmdlib._toolkit.tables.blocks import sum_over
-from mmdlib._toolkit.tables.classes import check_sizes
+from mmdlib._toolkit.tables.classes import check_sizes, class_codes, read_labels
+from mmdlib._toolkit.tables.context import Context
 from mmdlib._toolkit.tables.labelled import Labelled, read_labelled
-from mmdlib._toolkit.tables.rows import as_rows
+from mmdlib._toolkit.tables.rows import as_pandas, as_rows
 
 _SCORED_SETS = 30
 _FEWEST_DISTINCT = 4
@@ -170,9 +171,11 @@ class Quantifier(Estimator):
         """
         check_is_fitted(self)
         X = as_rows(X, "labelled")
-        codes, classes = pd.factorize(np.ravel(y), sort=True)
+        codes, classes = pd.factorize(read_labels(np.ravel(as_pandas(y)), Context()), sort=True)
         if len(codes) != count_rows(X) or codes.min() < 0:
             raise ValueError("Give one label for each row, with none missing.")
+        known = class_codes(self.classes_, classes)
+        classes = np.where(known < 0, classes, self.classes_[known])  # as `fit` spelt them
         if len(classes) < len(self.classes_):
             notify(
                 "missing classes",

@@ -3,8 +3,9 @@
 import copy
 import re
 from abc import abstractmethod
-from collections.abc import Hashable, Sequence
-from typing import Self
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import product, takewhile
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from mmdlib._toolkit.tables import cells
 from mmdlib._toolkit.tables.blocks import Block
 from mmdlib._toolkit.tables.classes import class_codes, spelling, with_new_classes
 from mmdlib._toolkit.tables.context import Context
-from mmdlib._toolkit.tables.names import quoted
+from mmdlib._toolkit.tables.names import key, quoted
 from mmdlib._toolkit.tables.rows import by_name
 
 _BUCKETS = 2**31 - 1
@@ -132,26 +133,28 @@ class Probabilities(Guesses):
         return scores
 
     def knowing(self, labels: np.ndarray) -> Self:
-        """Name the classes as the audit does: "spam" for the column "p_spam", or 1 for "p1"."""
+        """Name the classes as the audit does: "spam" for the column "p_spam", or 1 for "p1".
+
+        A label that matches no column stays a class of its own, so no labelling is wasted.
+        """
         _check_some(labels)
-        for names in (self.classes, _without_common_ends(self.classes)):
-            codes = class_codes(names, labels)
-            if (codes >= 0).any():
-                spelt = dict(zip(codes[::-1].tolist(), labels[::-1], strict=True))
-                scorer = copy.copy(self)
-                scorer.classes = pd.Index([spelt.get(y, n) for y, n in enumerate(names)]).to_numpy()
-                return scorer
-        raise ValueError(
-            f"No audited label, such as {quoted(labels[:1])}, matches any of "
-            f"{quoted(self.classes)}. Name each column of guesses after its class, or give classes."
-        )
+        labels = pd.unique(labels)
+        names, codes = self.classes, class_codes(self.classes, labels)
+        for short in _without_common_ends(self.classes) if (codes < 0).any() else []:
+            found = class_codes(_keys(short), _keys(labels))
+            if np.sum(found >= 0) >= max(1, np.sum(codes >= 0)):
+                names, codes = short, found
+        audited = dict(zip(codes[::-1].tolist(), labels[::-1], strict=True))
+        scorer = copy.copy(self)
+        scorer.classes = pd.Index([audited.get(y, name) for y, name in enumerate(names)]).to_numpy()
+        return scorer
 
 
 def _check_some(labels: np.ndarray) -> None:
     if not len(labels):
         raise ValueError(
             "Guesses alone prove nothing, and no row is audited. Label the rows that choose_audit "
-            "(or mmdlib audit) lists, and give them as the audit."
+            "lists, and give them as the audit."
         )
 
 
@@ -160,11 +163,18 @@ def _hashes(labels: Sequence[object] | np.ndarray) -> Codes:
     return (1 + pd.util.hash_array(spellings) % (_BUCKETS - 1)).astype(np.intp)
 
 
-def _without_common_ends(names: np.ndarray) -> np.ndarray:
-    """Drop the whole words with which all the names begin or end."""
-    words = [re.findall(r"[^\W\d_]+|-?\d+", str(name)) for name in names]
-    for end in (0, -1):
-        while all(words) and len({own[end] for own in words}) == 1:
-            for own in words:
-                own.pop(end)
-    return np.array([" ".join(own) for own in words], dtype=object)
+def _keys(names: Iterable[object]) -> np.ndarray:
+    return np.fromiter(map(key, names), object)
+
+
+def _without_common_ends(names: np.ndarray) -> Iterator[Any]:
+    """Yield the names with more and more cut off of the words and signs that all have at an end."""
+    words = [re.findall(r"[A-Z]?[a-z]+|\d+|.", str(name)) for name in names]
+    before, after = _common_start(words), _common_start([own[::-1] for own in words])
+    for start, end in product(range(before + 1), range(after + 1)):
+        yield ["".join(own[start : len(own) - end]) for own in words]
+
+
+def _common_start(lists: list[list[str]]) -> int:
+    """The number of items with which all the lists begin."""
+    return len(list(takewhile(lambda items: len(set(items)) == 1, zip(*lists, strict=False))))

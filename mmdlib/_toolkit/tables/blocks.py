@@ -1,8 +1,9 @@
 """Encoded rows with what the user gave for each: its group, weight, audited label and chance."""
 
 import operator
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial, reduce
 from typing import Any, Protocol
 
@@ -11,13 +12,12 @@ import pandas as pd
 from scipy import sparse
 
 from mmdlib._arrays import Array, Codes, Rows, count_rows, take
-from mmdlib._toolkit.notices import notify
+from mmdlib._toolkit.tables import cells
+from mmdlib._toolkit.tables.classes import read_labels, spelling
 from mmdlib._toolkit.tables.context import Context
 from mmdlib._toolkit.tables.names import locate, quoted
-from mmdlib._toolkit.tables.rows import as_pandas
+from mmdlib._toolkit.tables.rows import as_pandas, check_order
 from mmdlib._toolkit.tables.streaming import Chunks, Reader, Stream, is_dask, outline, visit_chunks
-
-_HEAVIEST = 1e100
 
 
 class Encoding(Protocol):
@@ -94,8 +94,6 @@ def visit_blocks(
             several = argument == "by" and _names_columns(value, header, rows)
             if several or isinstance(value, str | int):
                 readers[argument] = partial(_column, value)
-                if argument == "by":
-                    _notify_if_features(value if several else [value], encoder)
             elif value is not None:
                 values = _by_position(value, argument)
                 readers[argument], lengths[argument] = partial(_part, argument, values), len(values)
@@ -125,22 +123,12 @@ def _block(
     positions = start + np.arange(count_rows(chunk))
     read = {argument: reader(chunk, positions) for argument, reader in readers.items()}
     weights, chances = (
-        _as_amounts(read[f"{noun}s"], noun, start) if f"{noun}s" in read else None
-        for noun in ("weight", "chance")
+        read_weights(read[name].to_frame(name), name, context, noun) if name in read else None
+        for name, noun in [("weights", "weight"), ("chances", "chance")]
     )
-    audit = as_audit(read["audit"]) if "audit" in read else None
+    audit = _read_audit(read["audit"], context) if "audit" in read else None
     rows, unfamiliar = encoder.encode(chunk, start, context)
     return Block(rows, positions, weights, audit, chances, unfamiliar), read.get("by")
-
-
-def _notify_if_features(by: Sequence[Hashable], encoder: Encoding) -> None:
-    features = [name for name, kind in encoder.kinds.items() if kind != "ignore"]
-    for name in locate(by, features):
-        notify(
-            "grouped by a feature",
-            f"column {quoted([name])} is also a feature, so no group is a mixture of the "
-            f"labelled classes; fit with {Context().override(name, 'ignore')}",
-        )
 
 
 def _check_lengths(lengths: dict[str, int], rows: int) -> None:
@@ -165,19 +153,23 @@ def _names_columns(by: Any, header: list[Hashable], rows: int | None) -> bool:
 
 
 def _by_position(given: Any, argument: str) -> Any:
-    given = given.compute() if is_dask(given) else as_pandas(given)
-    if argument == "by" and isinstance(given, pd.DataFrame):
-        return given
-    unordered = isinstance(given, set | dict | Iterator)
-    if unordered or not pd.api.types.is_list_like(given) or np.ndim(given) != 1:
+    """Return an argument with one entry for each row as a Series, a DataFrame or an array."""
+    values = given.compute() if is_dask(given) else as_pandas(given)
+    if argument == "by" and isinstance(values, pd.DataFrame):
+        return values
+    unordered = isinstance(values, set | dict | Iterator)
+    if unordered or not pd.api.types.is_list_like(values) or np.ndim(values) != 1:
         raise ValueError(f"{argument} must be a column's name, or hold one entry for each row.")
-    return pd.Series(given)
+    return values if hasattr(values, "dtype") else np.array(values, dtype=object)
 
 
 def _part(argument: str, values: Any, chunk: Rows, positions: Codes) -> Any:
+    """Return the entries that belong to the rows of a chunk."""
     if positions[-1] >= len(values):
         raise _wrong_length(argument, len(values), "more")
-    return values.iloc[positions[0] : positions[-1] + 1]
+    check_order(values, chunk, argument, positions[0])
+    part = take(values, slice(positions[0], positions[-1] + 1))
+    return part if hasattr(part, "iloc") else pd.Series(part, positions)
 
 
 def _column(given: Any, chunk: Rows, positions: Codes) -> Any:
@@ -192,27 +184,34 @@ def _column(given: Any, chunk: Rows, positions: Codes) -> Any:
     return chunk.iloc[:, list(found.values())]
 
 
-def _as_amounts(column: pd.Series, noun: str, start: int) -> Array:
-    """Return weights or chances as floats. Messages count the rows from `start`."""
-    weights = pd.to_numeric(column, errors="coerce").to_numpy(np.float64, na_value=np.nan)
-    if column.dtype.kind in "Mmc":
-        weights = np.full(len(column), np.nan)
-    if (bad := np.flatnonzero(~((weights >= 0) & (weights < _HEAVIEST)))).size:
-        value = column.iloc[bad[0]]
-        raise ValueError(
-            f"The {noun} of row {start + bad[0]} is {'missing' if pd.isna(value) else value} "
-            "(counting from 0). Give every row a number from 0 up; 0 leaves it out."
+def read_weights(chunk: pd.DataFrame, name: str, context: Context, noun: str = "weight") -> Array:
+    """Return a column of weights or inclusion probabilities, as numbers from 0 up."""
+    if not context.name:  # in Python, as in CSV with commas, "1,500" is fifteen hundred
+        context = replace(context, separator=",")
+    column = chunk[name]
+    weights = cells.numbers(column, context, chunk).to_numpy()
+    remedy = "give every row a number from 0 up, where 0 leaves it out"
+    if (missing := np.isnan(weights)).any():
+        raise context.refuse(
+            column[missing].astype(object).fillna(""), f"is a missing {noun}; {remedy}"
         )
+    if (negative := weights < 0).any():
+        raise context.refuse(column[negative], f"is a negative {noun}; {remedy}")
     return weights
 
 
-def as_audit(column: pd.Series) -> np.ndarray:
-    """Return the labels as objects, with None for a missing or blank one."""
-    labels = column.to_numpy(object, copy=True)
-    labels[pd.isna(labels)] = None
-    for i in np.flatnonzero(pd.notna(labels)):
-        if not str(labels[i]).strip():
-            labels[i] = None
-        elif isinstance(labels[i], float) and labels[i].is_integer():  # made floats by the gaps
+def _read_audit(column: pd.Series, context: Context) -> np.ndarray:
+    """Return the labels as objects, with None for each row that was not checked."""
+    labels = read_labels(column.to_numpy(object), context)
+    checked = np.flatnonzero(pd.notna(labels))
+    if not context.name and len(checked) == len(labels):
+        word, count = Counter(labels).most_common(1)[0]
+        if spelling(word) in cells.MISSING and count > len(labels) / 2:
+            raise ValueError(
+                f"Every row of the audit has a label, and most are the text {quoted([word])}. If "
+                "that means not checked, give None itself; if it is a class, rename it."
+            )
+    for i in checked:
+        if isinstance(labels[i], float) and labels[i].is_integer():  # made floats by the gaps
             labels[i] = int(labels[i])
     return labels

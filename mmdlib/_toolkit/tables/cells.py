@@ -8,7 +8,8 @@ Parsing a parsed column changes nothing.
 import contextlib
 import itertools
 import re
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,9 @@ MAX_CELL = 1_000_000
 LARGEST = 1e100  # squares of anything much larger overflow
 STRING = pd.StringDtype("pyarrow")
 UNCALCULATED = "(a formula with no stored value)"  # stands in such a cell of a workbook
+
+#: Typed columns by name. Unlike a DataFrame, this costs nothing to build for a few rows.
+Columns = Mapping[Hashable, Any]
 
 NO_VALUE = {"", "nan", "<na>", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 MISSING = NO_VALUE | {"na", "n/a", "n.a.", "n.a", "null", "none", "nil", "nat", "missing", r"\n"}
@@ -43,11 +47,12 @@ _EITHER_MARK = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 _SURELY_A_POINT = r"\.\d?\d?$|\.\d{4}|^-?0\."
 
 _AMOUNT = r"\d+(?:\.\d+)?"
-_MINUTES_SECONDS = r"\d+:[0-5]\d(?:\.\d+)?"
+_TWO_FIELDS = r"\d+:[0-5]\d(?:\.\d+)?"  # minutes and seconds, or hours and minutes
+_DAYTIME = r"(?:0?[6-9]|1\d|2[0-3]):\d\d"  # 6:00 to 23:59
 _TIME_UNIT = r"(?:[dhms]|ms|(?i:(?:day|hr|hour|min|minute|sec|second)s?))"
 _TIME_OF_DAY = "(0?[0-9]|1[0-2]):([0-5][0-9])(:[0-5][0-9])?[ \u202f]?([AaPp])[.]?[Mm][.]?"
 _DURATION = (
-    rf"(?:-?\d+(?: days?,? \+?|\.)|-)?\d+:[0-5]\d:[0-5]\d(?:[.,]\d+)?|{_MINUTES_SECONDS}"
+    rf"(?:-?\d+(?: days?,? \+?|\.)|-)?\d+:[0-5]\d:[0-5]\d(?:[.,]\d+)?|{_TWO_FIELDS}|{_TIME_OF_DAY}"
     rf"|(?:{_AMOUNT} ?{_TIME_UNIT},? ?)+|P(?:\d+D|(?:\d+D)?T(?:{_AMOUNT}[HMS])+)"
 )
 
@@ -56,10 +61,10 @@ class _WrongKind(ValueError):
     """A cell does not fit its column. A feature's column could be given another kind."""
 
 
-def each(column: pd.Series, function: Callable[[object], str]) -> pd.Series:
-    """A function of each cell, computed once for each distinct value. Nulls become ""."""
+def each(column: pd.Series, function: Callable[[object], Any], null: Any = "") -> pd.Series:
+    """A function from cells to text, computed once for each distinct value. Nulls give `null`."""
     try:
-        codes, values = pd.factorize(column)
+        codes, values = column.array.factorize()
     except (TypeError, pa.ArrowException):
         codes, values = pd.factorize(_unlisted(column))
     distinct = values.tolist()
@@ -69,8 +74,9 @@ def each(column: pd.Series, function: Callable[[object], str]) -> pd.Series:
             f"row {row}, column {quoted([column.name])}: the formula has no stored value; open "
             "the workbook in a spreadsheet program, recalculate it and save it"
         )
-    results = pd.array([*map(function, distinct), ""], dtype=STRING)
-    return pd.Series(results.take(codes), column.index, name=column.name)
+    results = pa.array([*map(function, distinct), null], pa.large_string())
+    cells = pd.arrays.ArrowStringArray(results.take(codes % len(results)))  # a null's code is -1
+    return pd.Series(cells, column.index, name=column.name, copy=False)
 
 
 def _unlisted(column: pd.Series) -> pd.Series:
@@ -102,7 +108,7 @@ def texts(column: pd.Series, context: Context) -> pd.Series:
 
 def within_limit(column: pd.Series, context: Context) -> pd.Series:
     """The same texts, unless one is too long for a cell."""
-    if (long := column.str.len() > MAX_CELL).any():
+    if column.nbytes > MAX_CELL and (long := column.str.len() > MAX_CELL).any():
         raise context.refuse(column[long], f"is longer than the limit of {MAX_CELL:,} characters")
     return column
 
@@ -115,11 +121,19 @@ def measurements(column: pd.Series, context: Context) -> pd.Series:
 
 def categories(column: pd.Series, context: Context) -> pd.Series:
     """Text without its differences of case and spacing, or a final full stop."""
-    return texts(each(column, lambda cell: folded(cell).removesuffix(".")), context)
+    return within_limit(each(column, _category, null=None), context)
+
+
+def _category(cell: object) -> str | None:
+    name = folded(cell).removesuffix(".").strip()
+    name = re.sub(r"^0?(\d+:\d\d)(:00)?$", r"\1", name)  # spreadsheets save 9:30 as 09:30:00
+    return None if name in MISSING else name
 
 
 def booleans(column: pd.Series, context: Context) -> pd.Series:
     """1.0 for true, yes or 1, and 0.0 for false, no or 0."""
+    if column.dtype == bool:
+        return column.astype(float)
     cells = measurements(categories(column, context), context)
     values = cells.astype(object).map(TRUTH | {"1": 1.0, "0": 0.0}).astype(float)
     _require(column, values.notna() | cells.isna(), "true or false", context)
@@ -236,15 +250,16 @@ def look_like_dates(cells: pd.Series) -> pd.Series:
     return cells.str.fullmatch(times.DATE, case=False).fillna(False)
 
 
-def dates(column: pd.Series, context: Context) -> pd.Series:
-    """Instants in UTC, which is also taken as the zone of times that name none.
+def dates(column: pd.Series, context: Context, local: bool = False) -> pd.Series:
+    """Instants in UTC, or if `local` the times as the clock showed them, whatever their zones.
 
-    The column is known to hold dates, so 43831, 20200101 and 1577836800 are all 1 January 2020.
+    A time that names no zone is taken to be in UTC. The column is known to hold dates, so
+    43831, 20200101 and 1577836800 are all 1 January 2020.
     """
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     if types.is_datetime64_any_dtype(column):
-        return pd.to_datetime(column, utc=True)
+        return pd.to_datetime(column.dt.tz_localize(None) if local else column, utc=True)
     cells = measurements(column, context)
     counted = _counted_times(cells, context)
     written = cells.mask(counted.notna().to_numpy())
@@ -252,6 +267,8 @@ def dates(column: pd.Series, context: Context) -> pd.Series:
         written = times.year_first(written, _date_order(unordered, context))
     rest = ~written.str.fullmatch(times.ISO).to_numpy(bool, na_value=True)
     written[rest] = each(written[rest], times.iso).array
+    if local:
+        written = written.str.replace(r"(:[\d.]+)[+-][\d:]+$", r"\1", regex=True)
     values = pd.to_datetime(written, format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
     values = values.where(counted.isna().to_numpy(), counted.array)
     _require(column, values.notna() | cells.isna(), "a date", context)
@@ -315,18 +332,28 @@ def _date_order(unordered: pd.Series, context: Context) -> str:
 
 def look_like_durations(cells: pd.Series) -> pd.Series:
     """Which of some cells of text are times, such as "0:03:25", "3m 25s", "PT3M" or "3:25 PM"."""
-    fits = cells.str.fullmatch(_DURATION).fillna(False)
-    if (of_day := cells.str.fullmatch(_TIME_OF_DAY).fillna(False)).any():
-        return of_day | (fits & (cells.str.count(":") == 2))  # here "15:25" would not be minutes
-    return fits
+    return cells.str.fullmatch(_DURATION).fillna(False)
 
 
-def durations(column: pd.Series, context: Context) -> pd.Series:
-    """Seconds. "3:25" is three minutes and 25 seconds, and "3:25 PM" counts from midnight."""
+def start_with_hours(cells: pd.Series) -> bool:
+    """Whether "15:25" among these times would be hours and minutes, and not minutes and seconds.
+
+    The longer cells decide: most must be times of day, or have no seconds. Without any, all the
+    cells must fit a 24-hour clock, and most must lie in the daytime.
+    """
+    if len(longer := cells[~cells.str.fullmatch(_TWO_FIELDS)]):
+        return longer.str.fullmatch(rf"{_DAYTIME}:\d\d|\d+:\d\d:00|{_TIME_OF_DAY}").mean() > 0.5
+    fit_a_clock = cells.str.fullmatch(r"(?:[01]?\d|2[0-3]):\d\d").all()
+    return fit_a_clock and cells.str.fullmatch(_DAYTIME).mean() > 0.5
+
+
+def durations(column: pd.Series, context: Context, hours: bool = False) -> pd.Series:
+    """Seconds, since midnight for "3:25 PM". "3:25" starts with minutes, or else with `hours`."""
     if types.is_timedelta64_dtype(column) or types.is_float_dtype(column):
         return numbers(column, context, column.to_frame())
     cells = measurements(column, context)
-    seconds = pd.to_timedelta(each(cells, _for_pandas), errors="coerce").dt.total_seconds()
+    in_full = cells.str.replace(f"^({_TWO_FIELDS})$", r"\1:00" if hours else r"0:\1", regex=True)
+    seconds = pd.to_timedelta(each(in_full, _for_pandas), errors="coerce").dt.total_seconds()
     fits = look_like_durations(cells) & seconds.notna()
     _require(column, fits | cells.isna(), "a duration like the others", context)
     return seconds
@@ -339,7 +366,7 @@ def _for_pandas(duration: object) -> str:
         return f"{int(time[1]) % 12 + 12 * (time[4] == 'p')}:{time[2]}{time[3] or ':00'}"
     if dotted := re.fullmatch(r"(-?)(\d+)\.(\d+)(:.+)", text):  # days first, as .NET writes them
         text = f"{dotted[1]}{24 * int(dotted[2]) + int(dotted[3])}{dotted[4]}"
-    text = f"0:{text}" if text.count(":") == 1 else re.sub(r"(:\d\d),", r"\1.", text)
+    text = re.sub(r"(:\d\d),", r"\1.", text)
     text = re.sub(r"(hr|min|sec)s|^pt?", r"\1", text)
     return re.sub(r"(\d ?)d(?:ays?|t)?", r"\1D", text)
 
@@ -358,21 +385,35 @@ def _require(column: pd.Series, fits: pd.Series, expected: str, context: Context
         )
 
 
-def parse(chunk: pd.DataFrame, kinds: dict[Hashable, str], context: Context) -> pd.DataFrame:
+def parse(chunk: pd.DataFrame, kinds: dict[Hashable, str], context: Context) -> Columns:
     """The named columns of a chunk, each typed as its kind says."""
     parsers: dict[str, Callable[[pd.Series, Context], pd.Series]] = {
         "number": lambda column, context: _numbers_or_dates(column, context, chunk),
         "boolean": booleans,
         "date": dates,
         "duration": durations,
+        "time": lambda column, context: durations(column, context, hours=True),
         "category": categories,
         "text": texts,
     }
-    typed = {}
+    stored, typed = _stored_numbers(chunk, kinds), {}
     for name, kind in kinds.items():
         try:
-            typed[name] = parsers[kind](chunk[name], context).array
+            typed[name] = stored[name] if name in stored else parsers[kind](chunk[name], context)
         except _WrongKind as error:
             example = context.override(name, "category")
             raise ValueError(f"{error}, or read the column another way, as in {example}") from None
-    return pd.DataFrame(typed, chunk.index, copy=False)
+    return typed
+
+
+def _stored_numbers(chunk: pd.DataFrame, kinds: dict[Hashable, str]) -> Columns:
+    """The columns of numbers that need no parsing, converted together. The twin of `numbers`."""
+    names = chunk.columns.tolist()
+    is_stored = [
+        kinds.get(name) == "number" and dtype.kind in "iuf"
+        for name, dtype in zip(names, chunk.dtypes, strict=True)
+    ]
+    values = chunk.take(np.flatnonzero(is_stored), axis=1).to_numpy(float, na_value=np.nan)
+    if (np.abs(values) >= LARGEST).any():
+        return {}  # `numbers` will name the cell
+    return dict(zip(itertools.compress(names, is_stored), values.T, strict=True))

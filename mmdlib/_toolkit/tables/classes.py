@@ -1,31 +1,62 @@
-"""Check the labels, and turn them into class codes."""
+"""Read the labels, check them, and turn them into class codes."""
 
+import re
+from collections import Counter
+from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mmdlib._arrays import Codes
+from mmdlib._arrays import Codes, Rows, count_rows
 from mmdlib._toolkit.tables import cells
-from mmdlib._toolkit.tables.names import folded, natural, quote
+from mmdlib._toolkit.tables.context import Context
+from mmdlib._toolkit.tables.names import folded, natural, quote, quoted
+from mmdlib._toolkit.tables.rows import as_pandas, check_order
 
 MAX_CLASSES = 1_000
 
 
-def encode_labels(y: Any, n_rows: int, smallest: int) -> tuple[np.ndarray, Codes]:
-    """Return the sorted classes, and each row's position among them."""
+def read_labels(given: Iterable[Any], context: Context, no_label: Iterable[str] = ()) -> np.ndarray:
+    """Return each row's class, or None for a blank, "nan" or one of the words in `no_label`.
+
+    Spellings that differ in case or spacing are one class, which the commonest names.
+    """
+    labels = np.fromiter(given, object)
+    known = pd.notna(labels)
+    blanks = cells.NO_VALUE | set(map(spelling, no_label))
+    commonest: dict[str, Any] = dict.fromkeys(blanks)
+    classes = {}
+    for label, _ in Counter(labels[known]).most_common():
+        classes[label] = commonest.setdefault(spelling(label), label)
+        if classes[label] not in (None, label):
+            context.notify(
+                f"{quoted([label])} read as the class {quoted([classes[label]])}; if they are two "
+                "classes, give them names that differ in more than case or spacing"
+            )
+    labels[known] = [classes[label] for label in labels[known]]
+    labels[~known] = None
+    return labels
+
+
+def encode_labels(y: Any, X: Rows, smallest: int) -> tuple[np.ndarray, Codes]:
+    """Return the sorted classes, and the position among them of the label of each row of X."""
+    check_order(y, X, "y")
+    y, n_rows = as_pandas(y), count_rows(X)
     given = np.asarray(y, dtype=object)
     if given.shape not in [(n_rows,), (n_rows, 1)]:
         raise ValueError(
             f"There are {n_rows} labelled rows, but the labels have shape {given.shape}. "
             "Give one label for each row."
         )
-    given = given.ravel()
-    if (missing := np.flatnonzero(pd.isna(given))).size:
+    labels = read_labels(given.ravel(), Context())
+    if (missing := np.flatnonzero(pd.isna(labels))).size:
         raise ValueError(f"The label of row {missing[0]} is missing. Label that row or remove it.")
-    if len({isinstance(label, str) for label in given}) > 1:
+    if len({isinstance(label, str) for label in given.ravel()}) > 1:
         raise ValueError("The labels mix text and numbers. Convert them all to one or the other.")
-    classes, codes, sizes = np.unique(np.ravel(y), return_inverse=True, return_counts=True)
+    labels = labels.astype(np.ravel(y).dtype)
+    classes, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     names = classes.tolist()
     if len(classes) < 2:
         raise ValueError(f"All labels are {quote(names[0])}. Give rows of at least two classes.")
@@ -53,23 +84,32 @@ def spelling(label: object) -> str:
 def class_codes(classes: np.ndarray, labels: np.ndarray) -> Codes:
     """Return each label's place among the classes, or -1.
 
-    The closest form wins: the label itself, its spelling, or the number that it stands for.
+    The closest form wins: the label itself, its spelling, or the number that a spreadsheet makes
+    of the class's name. It saves "007" as 7, "1.50" as 1,5 and "10%" as 0.1, but pads no plain
+    number with zeros, so the label "1.10" is not the class "1.1".
     """
     codes = np.full(len(labels), -1)
     for form in (lambda label: label, spelling, _as_number):
-        if (open_ := np.flatnonzero(codes < 0)).size:
-            places = {form(label): y for y, label in enumerate(classes.tolist())}
-            codes[open_] = [places.get(form(labels[i]), -1) for i in open_]
+        if (unmatched := np.flatnonzero(codes < 0)).size:
+            places: dict[Any, int] = {}
+            for y, name in enumerate(map(form, classes.tolist())):
+                places[name] = -1 if name in places else y  # a form that two share names neither
+            if form is _as_number:
+                unmatched = unmatched[[not _is_padded(labels[i]) for i in unmatched]]
+            codes[unmatched] = [places.get(form(labels[i]), -1) for i in unmatched]
     return codes
 
 
-def _as_number(label: object) -> float:
-    """A spreadsheet saves "007" as 7, "1.50" as 1,5 and "10%" as 0.1. NaN equals nothing."""
+def _as_number(label: object) -> Decimal | float:
+    """The exact number that a label spells, or NaN, which equals nothing."""
     text = spelling(label).replace(",", ".")
-    try:
-        return round(float(text.removesuffix("%")) / 100 ** text.endswith("%"), 12)
-    except ValueError:
+    if not re.fullmatch(r"[+-]?\d*\.?\d+(e[+-]?\d{1,3})?%?", text):
         return float("nan")
+    return Decimal(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+
+
+def _is_padded(label: object) -> bool:
+    return bool(re.fullmatch(r"-?0\d+|-?\d+[.,]\d+0", spelling(label)))
 
 
 def with_new_classes(classes: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -42,6 +42,8 @@ class Context:
 
     `decimal` and `dates` are the user's word on ambiguous cells, and `settled` holds each column's
     decimal mark or order of day and month, once known. `reread` yields all the chunks afresh.
+    Audits of versions 1 and 2 need their `old_rules`: periods in UTC, and a second header row only
+    where it has words above numbers or dates.
     """
 
     name: str = ""
@@ -49,6 +51,7 @@ class Context:
     dates: str | None = None
     unit: str = "row"
     separator: str = ""
+    old_rules: bool = False
     settled: dict[Hashable, str] = field(default_factory=dict)
     tally: Tally = field(default_factory=Tally)
     reread: Callable[[], Iterable[pd.DataFrame]] = tuple
@@ -79,10 +82,6 @@ class Context:
     def notify(self, message: str, kind: str = "input") -> None:
         """Give a notice about this table."""
         notify(kind, message, subject=self.name)
-
-    def count_missing(self, typed: pd.DataFrame) -> None:
-        """Count the missing cells of a chunk."""
-        self.tally.missing.update(typed.isna().sum().to_dict())
 
     def report(self) -> None:
         """Give the notices for all the chunks together."""

@@ -14,9 +14,9 @@ from mmdlib._arrays import Codes, Rows, count_rows, dense, take
 from mmdlib._toolkit.tables import cells
 from mmdlib._toolkit.tables.context import Context, Tally
 from mmdlib._toolkit.tables.features import Feature, TableFeatures, Unfamiliar
-from mmdlib._toolkit.tables.kinds import read_table
+from mmdlib._toolkit.tables.kinds import in_use, read_table
 from mmdlib._toolkit.tables.names import quote
-from mmdlib._toolkit.tables.rows import TEXT, as_numbers, as_table, by_name
+from mmdlib._toolkit.tables.rows import TEXT, as_numbers, as_table, by_name, is_flat, is_text
 from mmdlib.kernels import Kernel, WeightedSum
 
 
@@ -44,7 +44,7 @@ class Encoder:
         """Whether the encoding depends on the labelled rows. A table's missing cells always do."""
         return not self.raw and (self.standardize or bool(self.kinds))
 
-    def read(self, X: Rows, codes: Codes | None = None) -> Rows:
+    def read(self, X: Rows) -> Rows:
         """Decide how each column is read, and return a copy of the labelled rows, so read."""
         table = X if self.raw else as_table(X)
         if self.raw or not isinstance(table, pd.DataFrame):
@@ -57,14 +57,10 @@ class Encoder:
             return X.copy() if hasattr(X, "copy") else X
         context = Context(tally=Tally(rows=len(table)))
         overrides = self.columns or (None if table is X else {TEXT: "text"})
-        self.kinds, typed = read_table(table, overrides, codes, context)
-        context.count_missing(typed)
+        self.kinds, typed = read_table(table, overrides, context)
+        _count_missing(typed, context)
         context.report()
         return typed.copy()
-
-    @property
-    def _used(self) -> dict[Hashable, str]:
-        return {name: kind for name, kind in self.kinds.items() if kind != "ignore"}
 
     def fit_transform(self, X: Rows, codes: Codes | None = None) -> Rows:
         """Learn the columns and their scales from the labelled rows, and encode those rows.
@@ -78,11 +74,11 @@ class Encoder:
         if self.raw:
             self.n_columns = X.shape[1] if getattr(X, "ndim", 1) == 2 else None
             # One text is kept, for its name and its container.
-            self._texts = None if as_table(X) is X else take(X, slice(1))
+            self._texts = take(X, slice(1)) if is_text(X) else None
             return self._in_order(X, "labelled")
         if self.kinds:
-            self._table = TableFeatures(X, self._used, self.embed)
-            rows, blocks = self._table.transform(X, Context())
+            self._table = TableFeatures(X, in_use(self.kinds), self.embed)
+            rows, blocks, _ = self._table.transform(X, len(X), Context())
             self.n_columns, self.features = len(self.kinds), self._table.features
             # Users count a table's columns. Indicators and terms are numbered on from the last.
             columns, more = {name: j for j, name in enumerate(self.kinds)}, count(len(self.kinds))
@@ -120,11 +116,13 @@ class Encoder:
             rows = U if self.raw else as_numbers(U, "unlabelled", first_row)
             self._check_width(rows)
             return rows if self.raw else self._scaled(rows), None
-        typed = cells.parse(self._named(U, first_row), self._used, context)
-        context.count_missing(typed)
-        rows, blocks = self._table.transform(typed, context)
-        unfamiliar = self._unfamiliar(typed) if self._unfamiliar else None
-        context.tally.unfamiliar += 0 if unfamiliar is None else int(unfamiliar.sum())
+        typed = cells.parse(self._named(U, first_row), in_use(self.kinds), context)
+        missing = _count_missing(typed, context)
+        rows, blocks, novel = self._table.transform(typed, count_rows(U), context)
+        unfamiliar = None
+        if self._unfamiliar:
+            unfamiliar = self._unfamiliar(missing, novel)
+            context.tally.unfamiliar += int(unfamiliar.sum())
         return self._table.join([self._scaled(rows), *blocks]), unfamiliar
 
     def on_features(self, kernel: Kernel) -> Kernel:
@@ -156,12 +154,11 @@ class Encoder:
 
     def _named(self, U: Rows, first_row: int) -> pd.DataFrame:
         """Rows under the labelled table's names: a DataFrame's by name, and others by position."""
-        used = self._used
         if isinstance(U, pd.DataFrame):
             return self._in_order(U, "unlabelled")
         index = pd.RangeIndex(first_row, first_row + count_rows(U))
-        flat = not sparse.issparse(U) and np.ndim(next(iter(U))) == 0
-        if flat and list(used.values()) in (["text"], ["category"]):
+        used = in_use(self.kinds)
+        if list(used.values()) in (["text"], ["category"]) and is_flat(U):
             return pd.DataFrame({next(iter(used)): list(U)}, index)
         if set(self.kinds.values()) <= {"number", "boolean", "ignore"} or sparse.issparse(U):
             rows = dense(as_numbers(U, "unlabelled", first_row))
@@ -189,6 +186,13 @@ class Encoder:
         rows = sparse.csr_array(rows, copy=True)
         rows.data /= self.scale[rows.indices]
         return rows
+
+
+def _count_missing(typed: cells.Columns, context: Context) -> np.ndarray:
+    """Add the missing cells of a chunk to the tally, and return where they are."""
+    missing = np.column_stack([pd.isna(getattr(c, "array", c)) for _, c in typed.items()])
+    context.tally.missing.update(dict(zip(typed, missing.sum(axis=0), strict=True)))
+    return missing
 
 
 def _renumbered(kernel: Any, number: Callable[[int], int]) -> Kernel:

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_datetime64_any_dtype
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.impute import SimpleImputer
-from sklearn.preprocessing import OneHotEncoder
 
 from mmdlib._arrays import Array, Codes, Rows, dense
+from mmdlib._toolkit.tables.cells import Columns
 from mmdlib._toolkit.tables.context import Context
 from mmdlib._toolkit.tables.names import folded, quoted
 from mmdlib._toolkit.tables.sentences import Sentences
@@ -21,11 +21,11 @@ MAX_CATEGORIES = 200
 MAX_TERMS = 20_000
 #: The least and the most characters in a term.
 RUN_LENGTHS = (3, 4)
-#: A row is unfamiliar if it lacks more than this part of what tells the classes apart.
+#: A row is unfamiliar if its lost cells hold more than this part of the columns' weight.
 MOST_LOST = 1 / 3
 _MAX_DENSE = 500
 
-_MEASURED = "number", "boolean", "date", "duration"
+_MEASURED = "number", "boolean", "date", "duration", "time"
 _DAY = pd.Timedelta(days=1)
 _EPOCH = pd.Timestamp(0, tz="UTC", unit="s")
 
@@ -49,73 +49,84 @@ class Measures:
 
     def __init__(self, typed: pd.DataFrame, kinds: dict[Hashable, str]) -> None:
         self.names = [name for name, kind in kinds.items() if kind in _MEASURED]
-        self._dates = [j for j, name in enumerate(self.names) if kinds[name] == "date"]
-        values = self.values(typed)
-        if self.names:
-            self._imputer = SimpleImputer(strategy="median", keep_empty_features=True).fit(values)
-            self._imputer.set_output(transform="default")
-        self._gappy = np.isnan(values).any(axis=0)
-        self.gaps = [Feature(self.names[j], "missing") for j in np.flatnonzero(self._gappy)]
+        self._kinds = np.array([kinds[name] for name in self.names], dtype=str)
+        values = self._values(typed, len(typed))
+        self._medians = np.ma.median(np.ma.masked_invalid(values), axis=0).filled(0)
+        self._has_gaps = np.isnan(values).any(axis=0)
+        self.gaps = [Feature(self.names[j], "missing") for j in np.flatnonzero(self._has_gaps)]
         self._low, self._high = np.fmin.reduce(values), np.fmax.reduce(values)
 
-    def values(self, typed: pd.DataFrame) -> np.ndarray:
-        values = np.empty((len(typed), len(self.names)))
+    def transform(self, typed: Columns, rows: int, context: Context) -> tuple[Array, Any, Any]:
+        """The filled values, the marks of the gaps, and which cells are out of range."""
+        for j, (name, kind) in enumerate(zip(self.names, self._kinds.tolist(), strict=True)):
+            if kind in ("duration", "time"):
+                _check_times(typed[name], self._low[j], self._high[j], context)
+            elif kind == "number" and typed[name].dtype.kind == "M":
+                _check_serials(typed[name], self._low[j], self._high[j], context)
+        values = self._values(typed, rows)
+        missing, outside = np.isnan(values), (values < self._low) | (values > self._high)
+        context.tally.outside.update(dict(zip(self.names, outside.sum(axis=0), strict=True)))
+        # Later rows have later dates. That alone must not carry them far from every class.
+        values = np.where(self._kinds == "date", values.clip(self._low, self._high), values)
+        return np.where(missing, self._medians, values), missing[:, self._has_gaps], outside
+
+    def _values(self, typed: Columns, rows: int) -> Array:
+        """The columns as floats. Dates count days, as a spreadsheet does if among numbers."""
+        values = np.empty((rows, len(self.names)))
         for j, name in enumerate(self.names):
             column = typed[name]
-            if is_datetime64_any_dtype(column):
-                column = (column - (_EPOCH if j in self._dates else SERIAL_EPOCH)) / _DAY
+            if column.dtype.kind == "M":
+                column = (column - (_EPOCH if self._kinds[j] == "date" else SERIAL_EPOCH)) / _DAY
             values[:, j] = column
         return values
 
-    def outside(self, values: np.ndarray) -> np.ndarray:
-        return (values < self._low) | (values > self._high)
 
-    def transform(self, typed: pd.DataFrame, context: Context) -> tuple[np.ndarray, np.ndarray]:
-        """The filled values, and the marks of the gaps."""
-        self._check_serials(typed, context)
-        values = self.values(typed)
-        gaps = np.isnan(values)
-        outside = self.outside(values).sum(axis=0)
-        context.tally.outside.update(dict(zip(self.names, outside.tolist(), strict=True)))
-        # Later rows have later dates. That alone must not carry them far from every class.
-        at = self._dates
-        values[:, at] = values[:, at].clip(self._low[at], self._high[at])
-        return self._imputer.transform(values) if gaps.any() else values, gaps[:, self._gappy]
+def _check_serials(dates: pd.Series, low: float, high: float, context: Context) -> None:
+    """Dates may stand in a column of numbers only if those, `low` to `high`, are day numbers."""
+    if not SERIAL_DAYS[0] <= low <= high <= SERIAL_DAYS[1]:
+        raise context.refuse(
+            dates.dropna().dt.date,
+            "is a date, but the labelled rows hold numbers in this column; write it alike in both",
+        )
+    context.notify(
+        f"dates in {quoted([dates.name])} were read as a spreadsheet's day numbers", "spelling"
+    )
 
-    def _check_serials(self, typed: pd.DataFrame, context: Context) -> None:
-        """Dates may stand in a column of numbers only if those are a spreadsheet's dates."""
-        for name in typed.select_dtypes("datetimetz"):
-            j = self.names.index(name)
-            if j in self._dates:
-                continue
-            if not SERIAL_DAYS[0] <= self._low[j] <= self._high[j] <= SERIAL_DAYS[1]:
-                raise context.refuse(
-                    typed[name].dropna().dt.date,
-                    "is a date, but the labelled rows hold numbers in this column; "
-                    "write it alike in both",
-                )
-            context.notify(
-                f"dates in {quoted([name])} were read as a spreadsheet's day numbers", "spelling"
-            )
+
+def _check_times(seconds: pd.Series, low: float, high: float, context: Context) -> None:
+    """Refuse times far from the labelled `low` and `high`, as when 3:25 was saved as 03:25:00."""
+    far = (seconds > 0) & ~seconds.between(low / 10, 10 * high)
+    if far.sum() > max(5, len(far) / 10):
+        raise context.refuse(
+            seconds[far],
+            "seconds is over ten times off every labelled time, like many others; if 3:25 means "
+            f"hours and minutes, pass {context.override(seconds.name, 'time')}; if minutes and "
+            "seconds, the kind 'duration'; or else 'ignore'",
+        )
 
 
 class Categories:
     """One 0/1 feature for each category. Missing is a category, and the rarest share a feature."""
 
     def __init__(self, column: pd.Series) -> None:
-        self._known = pd.Index(column.fillna("").unique()).sort_values()
-        self._encoder = OneHotEncoder(handle_unknown="ignore", max_categories=MAX_CATEGORIES)
-        self._encoder.set_output(transform="default")  # whatever the user's own setting is
-        self._encoder.fit(self._known.get_indexer(column.fillna(""))[:, None])
-        codes = [name.split("_")[1] for name in self._encoder.get_feature_names_out()]
-        self.names = [(self._known[int(c)] or "missing") if c.isdigit() else "rare" for c in codes]
+        counts = column.fillna("").value_counts().sort_index()
+        is_common = counts.rank(method="first").to_numpy() > len(counts) - MAX_CATEGORIES + 1
+        self.names = [name or "missing" for name in counts.index[is_common]]
+        self._features = np.where(is_common, is_common.cumsum() - 1, len(self.names))
+        if not is_common.all():
+            self.names.append("rare")
+        self._known = pa.array([name or None for name in counts.index], pa.large_string())
 
-    def transform(self, column: pd.Series, context: Context) -> Any:
-        codes = self._known.get_indexer(column.fillna(""))
-        unseen = column[codes < 0].dropna()
-        context.tally.unseen[column.name] += len(unseen)
-        context.tally.keep_examples(column.name, unseen.unique())
-        return self._encoder.transform(codes[:, None])
+    def transform(self, column: pd.Series, context: Context) -> sparse.csr_array:
+        """The indicators. A row whose category was never seen has none."""
+        codes = pc.index_in(pa.array(column.array), self._known).fill_null(-1).to_numpy()
+        seen = codes >= 0
+        if not seen.all():
+            unseen = column[~seen].dropna()
+            context.tally.unseen[column.name] += len(unseen)
+            context.tally.keep_examples(column.name, unseen.unique())
+        entries = np.ones(seen.sum()), self._features[codes[seen]], np.append(0, seen.cumsum())
+        return sparse.csr_array(entries, shape=(len(column), len(self.names)))
 
 
 class Terms:
@@ -170,26 +181,35 @@ class TableFeatures:
         indicators = len(self.measures.gaps) + sum(len(e.names) for e in categories)
         self._sparse = (has_text and embed is None) or indicators > _MAX_DENSE
 
-    def transform(self, typed: pd.DataFrame, context: Context) -> tuple[np.ndarray, list[Any]]:
-        """The measures, which are yet to be scaled, and the blocks that are never scaled."""
-        measures, gaps = self.measures.transform(typed, context)
-        blocks = [encoder.transform(typed[name], context) for name, encoder in self._others.items()]
-        return measures, [gaps, *blocks]
+    def transform(self, typed: Columns, rows: int, context: Context) -> tuple[Array, list, Any]:
+        """The measures, which are yet to be scaled; the other blocks; and the novel cells.
+
+        A cell is novel if it is a number out of the labelled range, or a category never seen.
+        """
+        measures, gaps, outside = self.measures.transform(typed, rows, context)
+        blocks, novel = [gaps], np.zeros((rows, len(self.kinds)), bool)
+        novel[:, [kind in _MEASURED for kind in self.kinds.values()]] = outside
+        for j, name in enumerate(self.kinds):
+            if name in self._others:
+                blocks.append(self._others[name].transform(typed[name], context))
+            if self.kinds[name] == "category":
+                novel[:, j] = np.diff(blocks[-1].indptr) == 0
+        return measures, blocks, novel
 
     def join(self, blocks: list[Any]) -> Any:
         """Blocks side by side: sparse if there are terms, or very many categories."""
         if self._sparse:
             rows = sparse.hstack([sparse.csr_array(b, dtype=float) for b in blocks], format="csr")
             return rows.sorted_indices()
-        return np.hstack([b.toarray() if sparse.issparse(b) else b for b in blocks], dtype=float)
+        return np.hstack([dense(block) for block in blocks], dtype=float)
 
 
 class Unfamiliar:
     """Finds the rows of which the labelled ones can say little. See book/7-manual/tables.
 
     A cell is lost if it is missing, of an unseen category, or off a scale such as 1 to 5, in a
-    column where that hardly happens among the labelled rows. A column weighs as much as its most
-    telling feature: the variance between the classes over that within them.
+    column where that hardly happens among the labelled rows. A column's weight is the largest
+    ratio, among its features, of the variance between the classes to that within them.
     """
 
     def __init__(self, typed: pd.DataFrame, table: TableFeatures, rows: Rows, codes: Codes) -> None:
@@ -202,23 +222,16 @@ class Unfamiliar:
         hardly = min(4, np.bincount(codes).min() // 20)
         self._if_missing = weights * (typed.isna().sum().to_numpy() <= hardly)
         # Values that were seen only once foretell how many will be new.
-        closed = {
-            name: weight
-            for (name, column), weight in zip(typed.items(), weights, strict=True)
-            if table.kinds[name] in ("category", "number")
-            and np.sum(column.value_counts() == 1) <= hardly
-        }
-        self._measures = table.measures
-        self._if_outside = np.array([closed.pop(name, 0.0) for name in table.measures.names])
-        self._if_unseen = [(name, typed[name].dropna().unique(), w) for name, w in closed.items()]
+        is_closed = [
+            kind in ("category", "number") and np.sum(typed[name].value_counts() == 1) <= hardly
+            for name, kind in table.kinds.items()
+        ]
+        self._if_novel = weights * is_closed
 
-    def __call__(self, typed: pd.DataFrame) -> np.ndarray:
-        outside = self._measures.outside(self._measures.values(typed))
-        lost = np.einsum("ij,j->i", outside, self._if_outside)
-        lost += np.einsum("ij,j->i", typed.isna().to_numpy(), self._if_missing)
-        for name, known, weight in self._if_unseen:
-            lost += weight * (typed[name].notna() & ~typed[name].isin(known)).to_numpy()
-        return lost > MOST_LOST
+    def __call__(self, missing: np.ndarray, novel: np.ndarray) -> np.ndarray:
+        """Which rows are unfamiliar, given which of their cells are missing and which novel."""
+        lost = np.where(missing, self._if_missing, novel * self._if_novel)
+        return lost.sum(axis=1) > MOST_LOST
 
 
 def explained_variance(rows: Rows, codes: Codes) -> Array:

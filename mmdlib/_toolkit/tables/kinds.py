@@ -2,8 +2,7 @@
 
 A date says when a row was made, and other sets of rows are made at other times. Within a class
 its distribution then differs from set to set, which is what every estimator here assumes away.
-So a date is used only if the user asks, if there is nothing else, or if it sets a class apart
-where no number does.
+So a date is used only if the user asks, if it is a date of birth, or if there is nothing else.
 """
 
 import re
@@ -13,24 +12,23 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from mmdlib._arrays import Codes
 from mmdlib._toolkit.tables import cells, times
 from mmdlib._toolkit.tables.context import Context
 from mmdlib._toolkit.tables.names import key, locate, locate_all, quoted
 
-KINDS = ("number", "category", "boolean", "date", "duration", "text", "ignore")
+KINDS = ("number", "category", "boolean", "date", "duration", "time", "text", "ignore")
 MAX_COLUMNS = 20_000
 
 _ROW_NUMBER = re.compile(r"unnamed:\d+|indexlevel\d+|row\.?(names?|number|no)?|index|idx|#|no\.?")
 _CODE_WORDS = {"id", "uid", "uuid", "guid", "key"}
 _NAME_WORDS = _CODE_WORDS | {"name", "author", "user", "username", "email"}
+_BIRTH = re.compile(r"birth|\b(born|dob)\b")
 _TIMESTAMP = re.compile(
     r"timestamp|\b(unix|epoch|utc\b)|\b(?<!\bto )([acm]?time|date|datetime|day|dt|ts|at|on|created|"
     r"updated|modified|posted|published)( (ms|millis|s|secs?|seconds))?$"
 )
 _IDENTIFIER = "ignore", "it looks like an identifier"
 _WITH_UNIT = r"[+-]?[\d.,]+ ?[^\d]{1,8}"
-_FEWEST = 6  # rows on each side, for quartiles to mean anything
 _TIME_SLOTS = 24  # so few times, repeated, are categories
 
 
@@ -39,47 +37,18 @@ class Settled(dict[Hashable, str]):
 
 
 def read_table(
-    frame: pd.DataFrame,
-    overrides: Mapping[Hashable, str] | None,
-    codes: Codes | None,
-    context: Context,
+    frame: pd.DataFrame, overrides: Mapping[Hashable, str] | None, context: Context
 ) -> tuple[dict[Hashable, str], pd.DataFrame]:
-    """The kind of every column, and the columns in use, so read. `codes` are the classes."""
+    """The kind of every column, and the columns in use, so read."""
     if isinstance(overrides, Settled):
         return dict(overrides), frame
     kinds = _choose_kinds(frame, overrides, context)
-    used = {name: kind for name, kind in kinds.items() if kind != "ignore"}
-    typed = cells.parse(frame, used, context)
-    named = frame.columns[list(locate(list(overrides or {}), list(kinds)).values())]
-    guessed = [name for name, kind in used.items() if kind == "date" and name not in named]
-    if codes is None or len(guessed) == len(used) or np.sum(np.bincount(codes) >= _FEWEST) < 2:
-        return kinds, typed
-    weak = [name for name in guessed if not _sets_a_class_apart(typed[name], codes)]
-    numbers = [name for name, kind in used.items() if kind in ("number", "boolean", "duration")]
-    if weak != guessed and any(_sets_a_class_apart(typed[name], codes) for name in numbers):
-        weak = guessed
-    if weak:
-        context.notify(
-            f"column {quoted(weak)} left out: dates differ from one set of rows to the next, so "
-            "one is used only if it sets a class apart and no number does; to keep one, pass "
-            f"{context.override(weak[0], 'date')}",
-            "column left out",
-        )
-    return kinds | dict.fromkeys(weak, "ignore"), typed.drop(columns=weak)
+    return kinds, pd.DataFrame(cells.parse(frame, in_use(kinds), context), frame.index)
 
 
-def _sets_a_class_apart(column: pd.Series, codes: Codes) -> bool:
-    """Whether the middle half of some class's values lies clear of that of all the other rows."""
-    known = column.notna().to_numpy()
-    ranks = column[known].rank().to_numpy()
-    codes = codes[known]
-    sizes = np.bincount(codes)
-    for y in np.flatnonzero((sizes >= _FEWEST) & (len(codes) - sizes >= _FEWEST)):
-        own_start, own_end = np.quantile(ranks[codes == y], [0.25, 0.75])
-        rest_start, rest_end = np.quantile(ranks[codes != y], [0.25, 0.75])
-        if own_end < rest_start or rest_end < own_start:
-            return True
-    return False
+def in_use(kinds: dict[Hashable, str]) -> dict[Hashable, str]:
+    """The kinds of the columns that are not left out."""
+    return {name: kind for name, kind in kinds.items() if kind != "ignore"}
 
 
 def _choose_kinds(
@@ -101,8 +70,16 @@ def _choose_kinds(
         kinds[name], reason = (given[name], "") if name in given else _guess(frame[name], context)
         if reason:
             left_out.setdefault(reason, []).append(name)
+    stamps = [name for name in names if kinds[name] == "date" and name not in given]
+    stamps = [name for name in stamps if not _BIRTH.search(" ".join(_split(name)))]
+    if 0 < len(stamps) < len(in_use(kinds)):
+        kinds |= dict.fromkeys(stamps, "ignore")
+        keep = context.override(stamps[0], "date")
+        left_out[f"dates differ from one set of rows to the next; to keep one, pass {keep}"] = (
+            stamps
+        )
     reasons = [f"{quoted(columns)} left out: {reason}" for reason, columns in left_out.items()]
-    if all(kind == "ignore" for kind in kinds.values()):
+    if not in_use(kinds):
         example = context.override(names[0] if names else "NAME", "text")
         raise ValueError(
             f"no column is left to learn from{''.join(f' ({reason})' for reason in reasons)}; "
@@ -175,8 +152,9 @@ def _guess(column: pd.Series, context: Context) -> tuple[str, str]:
         return "date", ""
     timed = cells.look_like_durations(written)
     if _are_durations(written, timed, len(distinct)):
-        mixed = f"it mixes durations with cells such as {quoted(written[~timed][:1])}"
-        return ("duration", "") if timed.all() else ("ignore", mixed)
+        if not timed.all():
+            return "ignore", f"it mixes durations with cells such as {quoted(written[~timed][:1])}"
+        return "time" if cells.start_with_hours(written) else "duration", ""
     kind, reason = _guess_words(written, len(distinct))
     if reason and written.str.match(r"=\S").any():
         return "ignore", "it holds formulas, and not their values"
@@ -200,7 +178,8 @@ def _guess_numbers(name: Hashable, values: np.ndarray) -> tuple[str, str]:
     if len(values) == 0 or (values != np.round(values)).any():
         return "number", ""
     distinct = len(np.unique(values))
-    if _words(name) & _CODE_WORDS:
+    too_long_for_floats = values.min() > 2**53 and values.max() < 2**64  # as 64-bit ids are
+    if _words(name) & _CODE_WORDS or too_long_for_floats:
         return _IDENTIFIER if distinct > len(values) / 2 else ("category", "")
     # Measurements this close together would almost surely repeat, as birthdays do.
     crowded = distinct * (distinct - 1) >= 19 * (np.ptp(values) + 1)
@@ -217,14 +196,19 @@ def _are_times(values: np.ndarray) -> bool:
 def _are_ticked_boxes(written: pd.Series) -> bool:
     """Whether cells such as "1,3" list the boxes that were ticked, and are no decimal numbers.
 
-    Either some cell lists three; or all lists rise, and two later boxes also come first somewhere.
+    They do if some cell lists three. Pairs do if no box is ticked twice and most second boxes also
+    come first somewhere, unless all end in 5, as halves do.
     """
     if not written.str.fullmatch(r"\d\d?(?: ?[,;|] ?\d\d?)*").all():
         return False
-    lists = [list(map(int, re.findall(r"\d+", cell))) for cell in written.unique()]
-    firsts, later = {boxes[0] for boxes in lists}, {box for boxes in lists for box in boxes[1:]}
-    rising = all(boxes == sorted(set(boxes)) for boxes in lists)
-    return max(map(len, lists)) > 2 or (rising and len(firsts & later) > 1)
+    lists = [re.findall(r"\d+", cell) for cell in written.unique()]
+    if max(map(len, lists)) > 2:
+        return True
+    pairs = [boxes for boxes in lists if len(boxes) == 2]
+    if any(first == second for first, second in pairs):
+        return False
+    firsts, seconds = {boxes[0] for boxes in lists}, {second for _, second in pairs}
+    return seconds != {"5"} and len(seconds & firsts) >= max(1, len(seconds - firsts))
 
 
 def _guess_words(written: pd.Series, distinct: int) -> tuple[str, str]:

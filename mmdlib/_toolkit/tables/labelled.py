@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mmdlib._arrays import Codes, Rows, count_rows, dense, take
+from mmdlib._arrays import Codes, Rows, dense, take
 from mmdlib._toolkit.notices import notify
 from mmdlib._toolkit.tables import copies
 from mmdlib._toolkit.tables.classes import check_sizes, encode_labels
@@ -58,11 +58,11 @@ def read_labelled(
     pipeline. `scaled` says whether the model divides each column by its spread.
     """
     X = as_rows(X, "labelled")
-    classes, codes = encode_labels(y, count_rows(X), smallest)
+    classes, codes = encode_labels(y, X, smallest)
 
     def encoded(X: Rows, codes: Codes) -> tuple[Rows, Rows, Encoder]:
         encoder = Encoder(model.standardize, raw, model.columns, model.embed)
-        table = encoder.read(X, codes)
+        table = encoder.read(X)
         return table, encoder.fit_transform(table, codes), encoder
 
     table, rows, encoder = encoded(X, codes)

@@ -15,7 +15,14 @@ TEXT = "text"  # the name of the one column of a list of texts
 
 
 def as_pandas(X: Any) -> Any:
-    """A table or a column of Polars or Arrow as one of pandas; anything else as it is."""
+    """A table or a column of Polars or Arrow as one of pandas; anything else as it is.
+
+    But the hidden cells of a masked array become None. No gap turns whole numbers into floats.
+    """
+    if np.ma.isMaskedArray(X):
+        return np.where(X.mask, None, X.data.astype(object)) if X.mask.any() else X.data
+    if type(X).__module__.startswith(("polars", "pyarrow")) and hasattr(X, "to_pandas"):
+        return X.to_pandas(integer_object_nulls=True)
     return X.to_pandas() if hasattr(type(X), "to_pandas") else X
 
 
@@ -34,14 +41,39 @@ def as_rows(X: Any, name: str) -> Rows:
     return X
 
 
+def is_flat(X: Rows) -> bool:
+    """Whether each row is a single cell, as in a list of texts."""
+    return X.ndim == 1 if hasattr(X, "ndim") else not pd.api.types.is_list_like(next(iter(X)))
+
+
+def is_text(X: Rows) -> bool:
+    """Whether X is a flat sequence that holds text."""
+    if not is_flat(X) or pd.api.types.is_numeric_dtype(getattr(X, "dtype", object)):
+        return False
+    return any(isinstance(cell, str) for cell in X)
+
+
 def as_table(X: Rows) -> Rows:
     """A flat sequence of texts as a table with one column; anything else as it is."""
-    if isinstance(X, pd.DataFrame) or getattr(X, "ndim", 1) != 1:
-        return X
-    numeric = pd.api.types.is_numeric_dtype(getattr(X, "dtype", object))
-    if numeric or not any(isinstance(cell, str) for cell in X):
-        return X
-    return pd.DataFrame({TEXT: list(X)})
+    return pd.DataFrame({TEXT: list(X)}) if is_text(X) else X
+
+
+def check_order(given: Any, X: Rows, argument: str, start: int = 0) -> None:
+    """Refuse a Series, to be matched by position from `start`, with X's index in another order.
+
+    Aligning it would be no safer: a shuffled table and a new Series have the same index too.
+    """
+    if not all(isinstance(one, pd.Series | pd.DataFrame) for one in (given, X)):
+        return
+    own, rows = given.index, X.index
+    both_sorted = own.is_monotonic_increasing and rows.is_monotonic_increasing
+    if both_sorted or own[start : start + len(rows)].equals(rows):
+        return
+    if own.is_unique == rows.is_unique and rows.isin(own).all():
+        raise ValueError(
+            f"{argument} has the index of the rows, but in another order. Pass "
+            f"{argument}.loc[rows.index] to match by index, or {argument}.to_numpy() by position."
+        )
 
 
 def as_numbers(X: Rows, name: str, first_row: int = 0) -> Rows:
@@ -73,7 +105,9 @@ def as_numbers(X: Rows, name: str, first_row: int = 0) -> Rows:
 
 def by_name(X: pd.DataFrame, names: list[Hashable], name: str) -> pd.DataFrame:
     """Return the named columns of X, in that order and under exactly those names."""
-    found = locate(names, list(X.columns))
+    if X.columns.is_unique and X.columns.tolist() == names:
+        return X
+    found = locate(names, X.columns.tolist())
     if missing := [column for column in names if column not in found]:
         raise ValueError(
             f"The {name} set lacks the column(s) [{quoted(missing)}]. Columns are matched by "
@@ -91,15 +125,23 @@ def split_sources(X: Rows, groups: Any, columns: Any = None) -> tuple[Rows, Code
     if groups is None:
         return X, None
     X = as_rows(X, "labelled")
+    check_order(groups, X, "groups")
     if not pd.api.types.is_list_like(groups := as_pandas(groups)):
-        rest, column = _without_column(X, groups)
+        position = locate([groups], list(getattr(X, "columns", []))).get(groups)
+        if position is None:
+            raise ValueError(
+                f"groups={groups!r} is not a column of the labelled set. Name a column of a "
+                "DataFrame, or give one source for each row."
+            )
         kinds = [kind for name, kind in dict(columns or {}).items() if key(name) == key(groups)]
         if set(kinds) - {"ignore"}:
             raise ValueError(
                 f"The column {groups!r} names the sources, so it is no feature. "
                 "Leave it out of columns."
             )
-        X, groups = X if kinds else rest, column  # an ignored column must be there to be ignored
+        groups = X.iloc[:, position]
+        if not kinds:  # an ignored column must be there to be ignored
+            X = X.drop(columns=groups.name)
     names = np.asarray(groups, dtype=object)
     if names.shape not in [(count_rows(X),), (count_rows(X), 1)]:
         raise ValueError(
@@ -107,18 +149,3 @@ def split_sources(X: Rows, groups: Any, columns: Any = None) -> tuple[Rows, Code
             "Give one source for each row, or the name of a column."
         )
     return X, pd.factorize(names.ravel(), use_na_sentinel=False)[0]
-
-
-def _without_column(X: Rows, name: Any) -> tuple[pd.DataFrame, pd.Series]:
-    if not isinstance(X, pd.DataFrame):
-        raise ValueError(
-            f"groups={name!r} names a column, but the labelled set is no DataFrame. "
-            "Give one source for each row instead."
-        )
-    found = locate([name], list(X.columns))
-    if name not in found:
-        raise ValueError(
-            f"groups={name!r} is not a column of the labelled set. "
-            f"Choose from [{quoted(list(X.columns))}]."
-        )
-    return X.iloc[:, np.arange(X.shape[1]) != found[name]], X.iloc[:, found[name]]

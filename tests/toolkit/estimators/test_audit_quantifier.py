@@ -140,8 +140,8 @@ def test_rows_with_no_chance_may_be_of_any_class():
     ("chances", "cause"),
     [
         (np.zeros(len(U)), "was audited, but its chance is 0"),
-        (-U.views, "The chance of row 0 is -"),
-        (U.views.where(U.index != 7), "row 7 is missing"),
+        (-U.views, "row 0, .* negative chance"),
+        (U.views.where(U.index != 7), "row 7, .* missing chance"),
         (U.views[:5], "one entry for each row"),
         ("nothing", "no column 'nothing'"),
     ],
@@ -233,7 +233,6 @@ def test_groups_and_differences():
         (lambda: AuditQuantifier("gpt").estimate(U, audit=AUDIT), "'gpt'"),
         (lambda: AuditQuantifier("p_toxic").estimate(U, audit=AUDIT), "one column for each class"),
         (lambda: AuditQuantifier(U.llm).estimate(U, audit=AUDIT), "must name columns"),
-        (lambda: AuditQuantifier(["views", "p_fine"]).estimate(U, audit=toxic), "No audited label"),
         (lambda: model.choose_audit(U), "Give either budget"),
         (lambda: model.choose_audit(U, 5, budget=5), "Give either budget"),
         (lambda: model.choose_audit(U, budget=0.5), "budget must be a whole number"),

@@ -73,9 +73,9 @@ def test_a_list_as_long_as_the_table_holds_its_groups(model):
 @pytest.mark.parametrize(
     ("said", "message"),
     [
-        ({"weights": -U.views}, "weight of row 1 is -1"),
-        ({"weights": U.views.where(U.index != 9)}, "weight of row 9 is missing"),
-        ({"weights": "site"}, "weight of row 0 is n"),
+        ({"weights": -U.views}, "row 1, .* negative weight"),
+        ({"weights": U.views.where(U.index != 9)}, "row 9, .* missing weight"),
+        ({"weights": "site"}, "row 0, .* is not a number"),
         ({"weights": np.zeros(600)}, "All the weights"),
         ({"weights": "clicks"}, "no column 'clicks'"),
         ({"weights": np.ones(5)}, "has 5, and U has 600"),

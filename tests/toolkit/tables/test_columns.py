@@ -131,9 +131,14 @@ def test_a_feature_that_is_no_number_is_refused(feature):
         (["1,2", "2", "1", "3", "1,3", "2,3", "1,2", "1", "2", "1,2,3"], "category"),
         (["1,2", "2", "1", "3", "1,3", "2,3", "1,2", "1", "2", "3"], "category"),
         (["1,5", "2", "1", "3", "2,5", "4,5", "5", "4", "2", "3,5"], "number"),
-        (["1,2", "2,1", "1", "3", "1,3", "2,3", "3,2", "1", "2", "3"], "number"),
+        (["1,2", "2,1", "1", "3", "1,3", "2,3", "3,2", "1", "2", "3"], "category"),
+        (["1,2", "2", "1", "3", "4", "1,2", "3", "1", "2", "3"], "category"),
+        (["1,2", "2,1", "1", "3", "1,3", "2,2", "3,2", "1", "2", "3"], "number"),
+        (["6,8", "7,1", "7", "7,2", "6,9", "7,4", "7,1", "7", "6,5", "7,3"], "number"),
     ],
 )
 def test_ticked_boxes_are_told_from_decimal_commas(cells, kind):
     fitted = MMDQuantifier("median").fit(X.assign(answer=cells * 8), y)
     assert fitted.columns_["answer"] == kind
+    if kind == "category":
+        assert fitted.estimate(U.assign(answer=[*cells[1:], "1,2,3"] * 20)).rows == len(U)

@@ -84,11 +84,40 @@ def test_a_time_has_its_value(written, seconds):
     assert cells.durations(pd.Series([written]), Context()).tolist() == [seconds]
 
 
-def test_times_of_day_count_from_midnight_and_do_not_mix_with_minutes():
+def test_times_of_day_count_from_midnight():
     written = pd.to_datetime(SECONDS * 15, unit="s").strftime("%I:%M:%S %p")
     np.testing.assert_allclose(shares(written), shares(SECONDS), atol=1e-9)
-    with pytest.raises(ValueError, match="'15:25' is not a duration like the others"):
-        fitted(written).predict(pd.DataFrame({"x": ["3:25 PM", "15:25"]}))
+    assert fitted(written).columns_ == {"x": "time"}
+
+
+CLOCK = pd.to_datetime(SECONDS // 6 + 480, unit="m")
+
+
+@pytest.mark.parametrize("labelled", ["%H:%M", "%H:%M:%S", "%I:%M %p", "mixed"])
+def test_a_time_of_day_is_the_same_with_and_without_its_seconds(labelled):
+    mixed = np.where(np.arange(60) % 2, CLOCK.strftime("%H:%M"), CLOCK.strftime("%H:%M:%S"))
+    model = fitted(mixed if labelled == "mixed" else CLOCK.strftime(labelled))
+    found = model.predict(pd.DataFrame({"x": mixed[NEW]}))
+    np.testing.assert_allclose(found, shares(SECONDS // 6), atol=1e-9)
+
+
+def test_minutes_that_a_spreadsheet_took_for_hours_are_refused():
+    songs = pd.Series([f"{s // 1200 + 2}:{s % 60:02}" for s in SECONDS])
+    resaved = pd.DataFrame({"x": "0" + songs + ":00"})
+    with pytest.raises(ValueError, match=r"ten times off.*'x': 'time'"):
+        fitted(songs).predict(resaved)
+    model = MMDQuantifier(random_state=0, columns={"x": "time"}).fit(songs.to_frame("x"), y)
+    np.testing.assert_allclose(model.predict(resaved.iloc[NEW]), shares(songs), atol=1e-9)
+
+
+def test_a_few_times_are_the_same_categories_with_their_seconds():
+    model = fitted(np.array(["9:30", "15:25"])[y])
+    found = model.predict(pd.DataFrame({"x": ["09:30:00"] * 3 + ["15:25:00"]}))
+    np.testing.assert_allclose(found, [0.75, 0.25], atol=1e-6)
+
+
+def test_codes_too_long_for_floats_stay_apart():
+    np.testing.assert_allclose(shares(2**60 + y), [25 / 35, 10 / 35], atol=1e-6)
 
 
 def test_durations_with_a_stray_word_are_left_out_and_the_word_is_named():
@@ -103,10 +132,8 @@ def test_a_duration_is_no_number_and_a_few_times_are_categories():
     assert fitted(["09:00", "09:30", "10:00"] * 20).columns_ == {"x": "category"}
 
 
-@pytest.mark.parametrize(("later", "kind"), [(0, "ignore"), (14, "ignore"), (15, "date")])
-def test_a_date_is_kept_if_it_alone_parts_the_middle_halves_of_the_classes(later, kind):
-    # The middle half of the days 0 to 29 is 14.5 days long.
-    days = pd.Timestamp("2024") + pd.to_timedelta(np.tile(np.arange(30), 2) + later * y, "D")
-    assert fitted(days, z=SECONDS % 7).columns_["x"] == kind
-    assert fitted(days, z=SECONDS).columns_["x"] == "ignore"
-    assert fitted(days).columns_["x"] == "date"
+def test_a_date_is_used_only_if_it_is_alone_or_a_date_of_birth():
+    days = pd.Timestamp("2024") + pd.to_timedelta(SECONDS // 10, "D")
+    assert fitted(days).columns_ == {"x": "date"}
+    kinds = fitted(days, z=SECONDS % 7, dateOfBirth=days).columns_
+    assert kinds == {"x": "ignore", "z": "number", "dateOfBirth": "date"}

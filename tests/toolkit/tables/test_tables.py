@@ -23,7 +23,7 @@ def table(counts, seed):
             "amount": np.where(rng.random(len(y)) < 0.1, np.nan, rng.normal(2 * y)),
             "shop": rng.choice(["north", "south", None], len(y)),
             "member": rng.random(len(y)) < 0.2 + 0.6 * y,
-            "born": pd.Timestamp("1980") + pd.to_timedelta(rng.integers(999, size=len(y)), "D"),
+            "placed": pd.Timestamp("1980") + pd.to_timedelta(rng.integers(999, size=len(y)), "D"),
             "note": [" ".join(rng.choice(WORDS[label] * 2 + WORDS[0], 6)) for label in y],
         }
     )
@@ -42,14 +42,14 @@ def model():
 @pytest.mark.parametrize("kind", [AutoQuantifier, MMDQuantifier, MKLQuantifier])
 def test_every_kind_of_column_is_read(kind):
     with pytest.warns(UserWarning, match="'Order ID' left out"):
-        fitted = kind(random_state=0, columns={"born": "date"}).fit(X, y)
+        fitted = kind(random_state=0, columns={"placed": "date"}).fit(X, y)
     kinds = ["ignore", "number", "category", "boolean", "date", "text"]
     assert fitted.columns_ == dict(zip(X, kinds, strict=True))
     np.testing.assert_allclose(fitted.predict(U), [0.8, 0.2], atol=0.12)
 
 
-def test_a_date_that_says_nothing_is_left_out(model):
-    assert model.columns_["born"] == "ignore"
+def test_a_date_is_left_out(model):
+    assert model.columns_["placed"] == "ignore"
 
 
 def test_a_list_of_texts_is_a_table_of_one_column():

@@ -61,6 +61,14 @@ def test_a_month_is_its_first_day(written):
     assert read(written) == ["2025-01-01 00:00"]
 
 
+def test_the_local_time_is_the_one_that_is_written():
+    written = ["2024-03-31T23:30:00-08:00", "2024-03-31 23:30+0900", "31 Mar 2024 11:30 PM PDT"]
+    zoned = pd.Series(pd.Timestamp("2024-03-31 23:30-08:00"))
+    for column in pd.Series([*written, "2024-03-31T23:30:00.5Z"]), zoned, zoned.astype(object):
+        found = cells.dates(column, Context(), local=True)
+        assert set(found.dt.strftime("%d %H:%M")) == {"31 23:30"}
+
+
 def test_a_zone_does_not_carry_over_to_the_next_cell():
     assert read("2024-03-31T20:00+09:00", "2024-03-31 11:00") == ["2024-03-31 11:00"] * 2
 
@@ -116,4 +124,4 @@ UNIX = 1.7e9 + np.random.default_rng(0).integers(10**7, size=40)
     ],
 )
 def test_numbers_are_times_only_if_named_so(name, values, kind):
-    assert read_table(pd.DataFrame({name: values}), None, None, Context())[0] == {name: kind}
+    assert read_table(pd.DataFrame({name: values}), None, Context())[0] == {name: kind}

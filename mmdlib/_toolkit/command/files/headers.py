@@ -2,13 +2,16 @@
 
 import contextlib
 import itertools
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from mmdlib._toolkit.tables import cells
 from mmdlib._toolkit.tables.context import Context
+from mmdlib._toolkit.tables.kinds import names_identifiers
 from mmdlib._toolkit.tables.names import key, spelt
 
 _TITLE_ROWS = 50  # the header is among these
@@ -66,11 +69,12 @@ def find_header(records: Iterable[Record], wanted: Sequence[Hashable]) -> Header
     return header._replace(below=below)
 
 
-def extra_rows(header: Header) -> list[int]:
+def extra_rows(header: Header, old_rules: bool) -> list[int]:
     """The numbers of the rows under a header that describe the columns, as units or questions do.
 
-    Such a row has only words where the table has numbers or dates, and none of its cells occurs
-    again in its column. A survey tool's row of import codes ends a header too.
+    Such a row has no number or date where the table has them, and repeats no word of its column.
+    It also has words above numbers or dates; or, unless under `old_rules`, it is unlike any
+    respondent's. A survey tool's row of import codes ends a header too.
     """
     rows = [record for record in header.below if record.fields != header.fields]
     numbers = [record.number for record in rows]
@@ -88,8 +92,31 @@ def extra_rows(header: Header) -> list[int]:
             return numbers[:count]
         measures, words = is_measure[count:].sum(axis=0), is_word[count:].sum(axis=0)
         of_measures = (measures >= min(2, len(rows) - count)) & (measures >= 4 * words)
-        words_over_measures = is_word[:count, of_measures].any(axis=1).all()
-        recurs = (text[:count, None] == text[count:]) & is_word[count:]
-        if words_over_measures and not is_measure[:count, of_measures].any() and not recurs.any():
+        if is_measure[:count, of_measures].any():
+            continue
+        recurs = ((text[:count, None] == text[count:]) & is_word[count:]).any(axis=1)
+        if is_word[:count, of_measures].any(axis=1).all() and not recurs.any():
             return numbers[:count]
+        if count == 1 and not old_rules and _is_no_respondent(text, is_word[0], header.fields):
+            return numbers[:1]
     return []
+
+
+def _is_no_respondent(text: np.ndarray, is_word: np.ndarray, names: Sequence[Any]) -> bool:
+    """Whether the first row, given as `text[0]`, is too odd to be one of the rows below it.
+
+    It must give no answer that another row gives. Then it takes a blank in a full column of ids,
+    or a new word in a column whose words all repeat, with a second such word or a blank in any
+    full column.
+    """
+    blanks, new_words = [], 0
+    for name, first, word, below in zip(names, text[0], is_word, text[1:].T, strict=False):
+        answers = Counter(below[below != ""])
+        if first in answers and len(answers) > 1:  # a tick box has only one, which names it
+            return False
+        if not first and answers.total() == len(below):
+            blanks.append(name)
+        elif word and first not in answers and min(answers.values(), default=0) > 1:
+            new_words += 1
+    lacks_id = any(map(names_identifiers, blanks)) and is_word.any()
+    return lacks_id or new_words >= (1 if blanks else 2)

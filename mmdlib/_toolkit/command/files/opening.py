@@ -7,6 +7,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
@@ -57,13 +58,12 @@ class Table:
         self.path, self.context, self.reader = path, context, reader
         self.header = reader.names
         context.unit, context.separator = reader.unit, reader.separator
-        self._extra = extra_rows(reader.header) if reader.header else []
-        if self._extra:
-            context.notify(
-                f"{context.unit} {quoted(self._extra)} left out, as more of the header "
-                "(units or questions) and not data",
-                "header",
-            )
+
+    @cached_property
+    def _extra(self) -> list[int]:
+        """The numbers of the further rows of the header."""
+        header = self.reader.header
+        return extra_rows(header, self.context.old_rules) if header else []
 
     def find(self, names: Sequence[Hashable]) -> dict[Hashable, int]:
         """The position of each named column, all of which must be there."""
@@ -82,6 +82,12 @@ class Table:
         def named(chunk: pd.DataFrame) -> pd.DataFrame:
             return chunk[positions].set_axis(list(columns), axis=1)
 
+        if self._extra:
+            self.context.notify(
+                f"{self.context.unit} {quoted(self._extra)} left out, as more of the header "
+                "(units or questions) and not data",
+                "header",
+            )
         self.context.reread = lambda: map(named, self._filled_chunks(positions))
         rows = 0
         ended = itertools.chain(self._filled_chunks(positions), [None])
@@ -157,5 +163,5 @@ def open_table(context: Context, wanted: Sequence[Hashable], encoding: str | Non
     with content.open_text(encoding) as (text, _):
         is_json = re.match(r'\s*((```|//).*)?\s*\[?\s*\{\s*"', text.read(1000))
     if is_json:
-        return Table(path, context, JsonLines(content, encoding))
+        return Table(path, context, JsonLines(content, wanted, encoding))
     return Table(path, context, Delimited(content, context, wanted, encoding))

@@ -5,7 +5,7 @@ import itertools
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -107,12 +107,16 @@ class Parquet(Reader):
 
 
 class JsonLines(Reader):
-    """One JSON object to a line. Any line may bring a new key, so all are read for the names."""
+    """One JSON object to a line. Any line may bring a new key, so all are read for the names.
+
+    A list is opened only for a `wanted` path into it, since lists may hold thousands of objects.
+    """
 
     unit = "line"
 
-    def __init__(self, content: Content, encoding: str) -> None:
+    def __init__(self, content: Content, wanted: Sequence[Hashable], encoding: str) -> None:
         self._content, self._encoding = content, encoding
+        self._paths = [name for name in map(str, wanted) if "." in name]
         keys: dict[str, Any] = {}
         for _, item in itertools.chain.from_iterable(self._blocks(1 << 20)):
             keys.update(item)
@@ -131,7 +135,8 @@ class JsonLines(Reader):
             while block := read_lines(file, size):
                 self.fraction_read = fraction_read()
                 lines = block.removesuffix("\n").split("\n")
-                yield ((n, _object(line, n)) for n, line in enumerate(lines, first) if line.strip())
+                objects = ((n, _object(s, n)) for n, s in enumerate(lines, first) if s.strip())
+                yield ((n, _flattened(item, self._paths)) for n, item in objects)
                 first += len(lines)
 
 
@@ -142,19 +147,38 @@ def _object(line: str, number: int) -> dict[str, Any]:
             raise ValueError(f"line {number} is nested deeper than the limit of {MAX_DEPTH} levels")
     with contextlib.suppress(ValueError):
         if isinstance(item := _JSON.decode(line), dict):
-            return _flattened(item)
+            return item
     raise ValueError(
         f"line {number} is not one whole JSON object; "
         "save the table as JSON Lines, with one object to a line"
     )
 
 
-def _flattened(item: dict[str, Any]) -> dict[str, Any]:
-    """An object with the keys of any inner objects spelt as "user.age"."""
+def _flattened(item: dict[str, Any], paths: list[str], prefix: str = "") -> dict[str, Any]:
+    """An object with the keys of any inner objects spelt as "user.age", and `paths` into lists."""
     flat = {}
-    for name, value in item.items():
+    for key, value in item.items():
+        name = prefix + key
         if isinstance(value, dict):
-            flat.update({f"{name}.{inner}": cell for inner, cell in _flattened(value).items()})
+            flat |= _flattened(value, paths, f"{name}.")
+        elif isinstance(value, list) and (inner := _leading_into(name, paths)):
+            for path in inner:
+                with contextlib.suppress(LookupError, TypeError):  # then the cell is missing
+                    flat |= _flattened({path: _follow(path.removeprefix(name), value)}, [])
         else:
             flat[name] = whole_characters(value) if isinstance(value, str) else value
     return flat
+
+
+def _leading_into(name: str, paths: list[str]) -> list[str]:
+    return [path for path in paths if path.startswith((f"{name}.", f"{name}["))]
+
+
+def _follow(path: str, value: Any) -> Any:
+    """The value at "[0].message", ".0.message" or, in a list of one object, ".message"."""
+    for step in re.findall(r"[^.\[\]]+", path):
+        if isinstance(value, list) and step.isdecimal():
+            value = value[int(step)]
+        else:
+            value = (value[0] if isinstance(value, list) and len(value) == 1 else value)[step]
+    return value

@@ -21,6 +21,7 @@ from shop import L, U, with_days
 
 from mmdlib._toolkit.command import main
 from mmdlib._toolkit.command.files.content import STANDARD_INPUT, Content
+from mmdlib._toolkit.command.files.opening import open_table
 from mmdlib._toolkit.tables.context import Context
 
 CLEAN = "L.csv", "U.csv"
@@ -378,6 +379,49 @@ def test_extra_header_rows_are_named_even_over_words_alone(run):
     assert found.agrees_with(run(*CLEAN, *options)) and "line 2, 3 left out" in found.notices
 
 
+def rows_read(frame, **rules):
+    table = open_table(Context(write("u", text(frame)), **rules), ["town"])
+    return sum(map(len, table.chunks(table.find(["town"]))))
+
+
+ANSWERS = U[["town"]].assign(
+    id=range(100),
+    paid=["yes", "no"] * 50,
+    email=["Email", None] * 50,
+    why=U.price.map("at {}".format),
+)
+SECOND = {"town": "Response", "paid": "Response", "email": "Email", "why": "Open-Ended Response"}
+
+
+@pytest.mark.filterwarnings("ignore::mmdlib.Notice")
+@pytest.mark.parametrize("columns", [list(ANSWERS), ["town", "id"], ["town", "paid", "why"]])
+def test_a_second_header_row_of_words_is_no_respondent(columns):
+    export = under_the_header(ANSWERS, SECOND)[columns]
+    assert rows_read(export) == 100
+    assert rows_read(export, old_rules=True) == 101
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"town": "Köln", "paid": "yes", "why": "no id"},
+        {"town": "Oslo", "paid": "maybe", "id": 500, "why": "new answers"},
+        {"town": "Oslo", "paid": "no", "why": "one new answer"},
+    ],
+)
+def test_an_odd_first_respondent_is_kept(row):
+    assert rows_read(under_the_header(ANSWERS, row)) == 101
+
+
+@pytest.mark.parametrize("path", ["choices.0.message", "choices[0].message", "choices.message"])
+def test_a_path_into_a_list_names_a_column(run, refusal, path):
+    for name, frame in ("l", L), ("u", U):
+        replies = [[{"index": 0, "message": {"content": town}}] for town in frame.town]
+        write(name, json_lines(frame.drop(columns="town").assign(choices=replies)))
+    assert run("l", "u", "--use", f"{path}.content").agrees_with(run(*CLEAN, "--use", "town"))
+    assert "there is no column" in refusal("l", "u", "--use", f"{path}.contents")
+
+
 @pytest.mark.parametrize("row", [{"price": "lots", "town": "Köln"}, {"price": "15O0"}])
 def test_a_bad_first_row_is_no_part_of_the_header(refusal, row):
     assert "line 2, column 'price'" in refusal("L.csv", write("u", text(under_the_header(U, row))))
@@ -385,12 +429,12 @@ def test_a_bad_first_row_is_no_part_of_the_header(refusal, row):
 
 def test_serial_dates_may_stand_in_either_file(run):
     for name, frame in ("L", with_days(L)), ("U", with_days(U)):
+        frame = frame.drop(columns="town")
         frame.to_csv(f"{name}.csv", index=False)
         serials = frame.assign(day=(frame.day - pd.Timestamp("2020")).dt.days + 43831)
         write(f"{name}.xlsx", xlsx(serials))
     found = run("L.csv", "U.xlsx")
     assert found.agrees_with(run()) and "read as a spreadsheet's dates" in found.notices
-    assert not found.agrees_with(run(*CLEAN, "--ignore", "day"))
     assert run("L.xlsx", "U.csv").agrees_with(run("L.xlsx", "U.xlsx"))
 
 
@@ -529,7 +573,8 @@ def test_a_note_far_from_the_table_is_refused_before_the_sheet_is_loaded(refusal
         "{:%b %Y}".format,
         "{:%y-%m-%d}".format,
         "{:%a %b %d %H:%M:%S +0000 %Y}".format,
-        lambda t: f"{t + pd.Timedelta(hours=9):%Y/%m/%d %I:%M:%S %p} GMT+9",
+        lambda t: f"{t:%Y/%m/%d %I:%M:%S %p} GMT+14",
+        "{:%Y-%m-%dT%H:%M:%S}-08:00".format,
     ],
 )
 def test_exported_times_fall_in_their_months(run, spell):

@@ -76,7 +76,7 @@ def test_decimal_settles_a_number_like_1_234(run, refusal, mark, unit):
 )
 def test_dates_settles_a_date_like_01_02_2020(run, refusal, order, form):
     early = with_days(U).query("day.dt.day <= 12")
-    with_days(L).to_csv("L.csv", index=False)
+    with_days(L).drop(columns="town").to_csv("L.csv", index=False)
     early.to_csv("U.csv", index=False)
     early.to_csv("doubtful.csv", index=False, date_format=form)
     assert "--dates" in refusal("L.csv", "doubtful.csv")
