@@ -1,6 +1,7 @@
 """Which group each row belongs to: the columns of `--by`, and the periods of `--every`."""
 
 import calendar
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
@@ -24,7 +25,6 @@ _PERIODS = {  # the frequency in pandas, and how a period is written
     "quarter": ("Q", "%Y-Q{quarter}"),
     "year": ("Y", "%Y"),
 }
-_SERIALS = 32_874, 54_789  # 1990 to 2050, as a spreadsheet counts days
 _TOO_MANY_DATES = 20
 
 
@@ -108,32 +108,26 @@ class Grouping:
 
 def calendar_order(values: Iterable[str]) -> dict[str, tuple[int, int]]:
     """Sort keys for names such as "May", "sept 2024" or "Tue", if all the values are of a kind."""
-    words = {value: folded(value).replace("-", " ").split() for value in values if value}
+    parts = {v: re.fullmatch(r"([a-z]+)\.?(?:[ -]+(\d+))?", folded(v)) for v in values if v}
     for names in (calendar.month_name, calendar.day_name):
         places = {n.lower()[:end]: k for k, n in enumerate(names) for end in (3, 4, None)}
-        keys = {
-            value: (int("".join(year) or 0), places[name.rstrip(".")])
-            for value, (name, *year) in filter(lambda pair: pair[1], words.items())
-            if name.rstrip(".") in places and all(map(str.isdecimal, year))
-        }
-        if len(keys) == len(words):
+        keys = {v: (int(p[2] or 0), places[p[1]]) for v, p in parts.items() if p and p[1] in places}
+        if len(keys) == len(parts):
             return keys
     return {}
 
 
 def _look_like_months(written: pd.Series) -> pd.Series:
-    return written.str.fullmatch(times.MONTH, case=False).fillna(False)
+    return written.str.fullmatch(times.MONTH, case=False, na=False)
 
 
 def _look_like_dates(written: pd.Series) -> bool:
-    return bool((cells.look_like_dates(written) | _look_like_months(written)).mean() > 0.5)
+    return (cells.look_like_dates(written) | _look_like_months(written)).mean() > 0.5
 
 
-def _look_like_counts(written: pd.Series) -> bool:
+def _look_like_numbered_dates(written: pd.Series) -> bool:
     values = pd.to_numeric(written.str.replace(",", "."), errors="coerce").astype(float)
-    unix = times.unix_seconds(values.to_numpy()) > 0
-    fits = values.between(*_SERIALS) | unix | written.str.fullmatch(times.COMPACT)
-    return bool(fits.mean() >= 0.8)
+    return times.could_be_dates(values.to_numpy()).mean() >= 0.8
 
 
 def _last_dated(names: list[str], table: Table) -> str:
@@ -145,7 +139,7 @@ def _last_dated(names: list[str], table: Table) -> str:
                 first_cells.setdefault(name, written)
         if len(first_cells) == len(names):
             break
-    for test in (_look_like_dates, _look_like_counts):
+    for test in (_look_like_dates, _look_like_numbered_dates):
         for name in reversed(names):
             if name in first_cells and test(first_cells[name]):
                 return name

@@ -1,7 +1,7 @@
 """Class and group names, as they stand in a file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
@@ -13,28 +13,27 @@ from mmdlib._toolkit.tables.names import folded, natural, quoted, spelt
 class _ClassName(str):
     """A name whose place among the classes is not up to its case, with "2" before "10"."""
 
-    rank: int
-
     def __lt__(self, other: str) -> bool:
-        return self.rank < other.rank if isinstance(other, _ClassName) else str(self) < other
+        return _order(self) < _order(other)
+
+
+def _order(name: str) -> tuple:
+    return natural(classes.spelling(name)), classes.spelling(name)
 
 
 def read_labels(column: pd.Series, no_label: Sequence[str], context: Context) -> pd.Series:
     """The class of each row, as text, or null."""
-    written = cells.within_limit(cells.each(column, spelt), context)
-    labels = classes.read_labels(written, context, no_label)
-    names = sorted(set(labels) - {None}, key=lambda name: (natural(classes.spelling(name)), name))
+    labels = classes.read_labels(read_groups(column, context), context, no_label)
+    names = {name: _ClassName(name) for name in sorted(set(labels) - {None})}
     if not names:
         raise ValueError(f"column {quoted([column.name])} holds no labels")
     point_out_doubles(names, "classes", context)
-    ranked = {name: _ClassName(name) for name in names}
-    for rank, name in enumerate(names):
-        ranked[name].rank = rank
+    for name in names:
         if folded(name) in cells.MISSING or re.fullmatch(cells.MISSING_CODE, folded(name)):
             context.notify(
                 f"{name!r} is read as a class; if it means no label, pass --no-label {name!r}"
             )
-    return pd.Series(map(ranked.get, labels), column.index, object, column.name)
+    return pd.Series(map(names.get, labels), column.index, object, column.name)
 
 
 def read_groups(column: pd.Series, context: Context) -> pd.Series:
@@ -43,7 +42,7 @@ def read_groups(column: pd.Series, context: Context) -> pd.Series:
     return names.mask(names == "")
 
 
-def point_out_doubles(names: Sequence[str], plural: str, context: Context) -> None:
+def point_out_doubles(names: Iterable[str], plural: str, context: Context) -> None:
     """Give a notice of classes or groups that are probably one."""
     alike: dict[str, list[str]] = {}
     for name in names:

@@ -131,22 +131,18 @@ def _block(
     return Block(rows, positions, weights, audit, chances, unfamiliar), read.get("by")
 
 
-def _check_lengths(lengths: dict[str, int], rows: int) -> None:
+def _check_lengths(lengths: dict[str, int], rows: int, so_far: bool = False) -> None:
     for argument, length in lengths.items():
         if length != rows:
-            raise _wrong_length(argument, length, f"{rows:,}")
-
-
-def _wrong_length(argument: str, length: int, rows: str) -> ValueError:
-    gaps = ", with None for each row that was not checked" if argument == "audit" else ""
-    return ValueError(
-        f"{argument} must be a column's name, or hold one entry for each row of U{gaps}. "
-        f"It has {length:,}, and U has {rows} rows."
-    )
+            gaps = ", with None for each row that was not checked" if argument == "audit" else ""
+            raise ValueError(
+                f"{argument} must be a column's name, or hold one entry for each row of U{gaps}. "
+                f"It has {length:,}, and U has {rows:,} rows{' or more' if so_far else ''}."
+            )
 
 
 def _names_columns(by: Any, header: list[Hashable], rows: int | None) -> bool:
-    """A list as long as a table in memory holds its rows' groups, whatever they are called."""
+    """Whether `by` is a list of column names. One as long as the table holds the rows' groups."""
     if not isinstance(by, list | tuple) or len(by) == rows or len(by) > len(header):
         return False
     return all(isinstance(name, str | int) for name in by) and bool(locate(by, header))
@@ -166,22 +162,21 @@ def _by_position(given: Any, argument: str) -> Any:
 def _part(argument: str, values: Any, chunk: Rows, positions: Codes) -> Any:
     """Return the entries that belong to the rows of a chunk."""
     if positions[-1] >= len(values):
-        raise _wrong_length(argument, len(values), "more")
+        _check_lengths({argument: len(values)}, positions[-1] + 1, so_far=True)
     check_order(values, chunk, argument, positions[0])
     part = take(values, slice(positions[0], positions[-1] + 1))
     return part if hasattr(part, "iloc") else pd.Series(part, positions)
 
 
 def _column(given: Any, chunk: Rows, positions: Codes) -> Any:
-    names: list[Hashable] = [given] if isinstance(given, str | int) else list(given)
-    found = locate(names, list(chunk.columns)) if isinstance(chunk, pd.DataFrame) else {}
+    """Return the named column of a chunk, or the table of a list of names."""
+    names = [given] if isinstance(given, str | int) else given
+    found = locate(names, list(getattr(chunk, "columns", [])))
     if absent := [name for name in names if name not in found]:
         raise ValueError(
             f"U has no column {quoted(absent)}. Name one, or give one entry for each row."
         )
-    if isinstance(given, str | int):
-        return chunk.iloc[:, found[given]]
-    return chunk.iloc[:, list(found.values())]
+    return chunk.iloc[:, list(found.values()) if names is given else found[given]]
 
 
 def read_weights(chunk: pd.DataFrame, name: str, context: Context, noun: str = "weight") -> Array:
@@ -202,7 +197,7 @@ def read_weights(chunk: pd.DataFrame, name: str, context: Context, noun: str = "
 
 def _read_audit(column: pd.Series, context: Context) -> np.ndarray:
     """Return the labels as objects, with None for each row that was not checked."""
-    labels = read_labels(column.to_numpy(object), context)
+    labels = read_labels(column, context)
     checked = np.flatnonzero(pd.notna(labels))
     if not context.name and len(checked) == len(labels):
         word, count = Counter(labels).most_common(1)[0]

@@ -9,6 +9,7 @@ import contextlib
 import itertools
 import re
 from collections.abc import Callable, Hashable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,7 @@ TRUTH |= dict.fromkeys(["false", "f", "no", "n"], 0.0)
 
 
 def _number(point: str, thousands: str) -> str:
+    """The pattern of a number, whose digits may be grouped in threes or as in India."""
     grouped = rf"[1-9]\d{{0,2}}(?:(?:[{thousands} '’]\d{{3}})+|(?:{thousands}\d\d)+,\d{{3}})"
     return rf"[+-]?(?:(?:\d+|{grouped})(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][+-]?\d+)?"
 
@@ -116,7 +118,7 @@ def within_limit(column: pd.Series, context: Context) -> pd.Series:
 def measurements(column: pd.Series, context: Context) -> pd.Series:
     """Like `texts`, for numbers, times or booleans, among which ".a" is a missing value too."""
     cells = texts(column, context)
-    return cells.mask(cells.str.fullmatch(MISSING_CODE, case=False).fillna(False))
+    return cells.mask(cells.str.fullmatch(MISSING_CODE, case=False, na=False))
 
 
 def categories(column: pd.Series, context: Context) -> pd.Series:
@@ -158,7 +160,7 @@ def numbers(column: pd.Series, context: Context, chunk: pd.DataFrame) -> pd.Seri
     return pd.Series(values, column.index, name=column.name)
 
 
-def plain_numbers(column: pd.Series) -> np.ndarray | None:
+def plain_numbers(column: pd.Series) -> Any:
     """The values of a column of text written as programs write numbers, or else None."""
     with contextlib.suppress(pa.ArrowException):
         return pc.cast(pa.array(column), pa.float64()).to_numpy(zero_copy_only=False)
@@ -166,8 +168,9 @@ def plain_numbers(column: pd.Series) -> np.ndarray | None:
 
 
 def _written_numbers(column: pd.Series, context: Context, chunk: pd.DataFrame) -> np.ndarray:
+    """The values of a column of text, with any decimal commas, separators and signs."""
     values = plain_numbers(column)
-    if values is not None and column.name not in context.settled:  # two quick ways out
+    if values is not None and column.name not in context.settled:  # quick tests of the mark
         if not column.str.contains(".", regex=False).any():
             return values
         if column.str.contains(_SURELY_A_POINT).any():
@@ -177,12 +180,10 @@ def _written_numbers(column: pd.Series, context: Context, chunk: pd.DataFrame) -
     cells = measurements(column, context)
     bare = _undecorated(cells)
     mark = _decimal_mark(bare, context, chunk)
-    is_settled = column.name in context.settled
-    expected = f"a number like 12{mark}5" if is_settled else "a number"
-    _require(column, bare.str.fullmatch(_NUMBER[mark]).fillna(True), expected, context)
+    expected = f"a number like 12{mark}5" if column.name in context.settled else "a number"
+    _require(column, bare.str.fullmatch(_NUMBER[mark], na=True), expected, context)
     bare = bare.str.replace(rf"[^\deE+\-{mark}]", "", regex=True).str.replace(mark, ".")
-    values = pc.cast(pa.array(bare), pa.float64()).to_numpy(zero_copy_only=False)
-    return values / np.where(cells.str.endswith("%").fillna(False), 100, 1)
+    return plain_numbers(bare) / np.where(cells.str.endswith("%", na=False), 100, 1)
 
 
 def _undecorated(cells: pd.Series) -> pd.Series:
@@ -197,12 +198,12 @@ def _undecorated(cells: pd.Series) -> pd.Series:
 def look_like_numbers(cells: pd.Series) -> pd.Series:
     """Which of some cells of text are numbers, under either decimal mark."""
     pattern = "(?:{}|{}|[+-]?[iI]nf(?:inity)?)".format(*_NUMBER.values())
-    return _undecorated(cells).str.fullmatch(pattern).fillna(False)
+    return _undecorated(cells).str.fullmatch(pattern, na=False)
 
 
-def _marks(cells: pd.Series) -> set[str]:
+def _shown_marks(cells: pd.Series) -> set[str]:
     """The decimal mark that most of the unambiguous cells show, if any does."""
-    cells = cells[cells.str.contains("[.,]").fillna(False)]
+    cells = cells[cells.str.contains("[.,]", na=False)]
     point, comma = (int(cells.str.fullmatch(_NUMBER[mark]).sum()) for mark in ".,")
     return set() if point == comma else {"." if point > comma else ","}
 
@@ -211,18 +212,20 @@ def _decimal_mark(cells: pd.Series, context: Context, chunk: pd.DataFrame) -> st
     """The column's decimal mark: from its cells, the user, the other columns or the format."""
     if cells.name in context.settled:
         return context.settled[cells.name]
-    found = _marks(cells.iloc[:200]) or _marks(cells)
+    found = _shown_marks(cells.iloc[:200]) or _shown_marks(cells)
     if not found:
-        doubtful = cells[cells.str.fullmatch(_EITHER_MARK).fillna(False)]
+        doubtful = cells[cells.str.fullmatch(_EITHER_MARK, na=False)]
         if doubtful.empty:
             return "."
-        found = {context.decimal} if context.decimal else _marks_beside(chunk, context)
+        found = {context.decimal} if context.decimal else _marks_of_other_columns(chunk, context)
         if not found and context.separator != ";":
             # Semicolons aside, "1.234" is plain enough anywhere, but "1,234" only among commas.
             plain = context.separator == "," or doubtful.str.contains(".", regex=False).all()
             found = {"."} if plain else set()
         if len(found) != 1:
-            marks = (_marks(_undecorated(later)) for later in _whole_column(cells.name, context))
+            marks = (
+                _shown_marks(_undecorated(later)) for later in _whole_column(cells.name, context)
+            )
             found = next(filter(None, marks), set())
         if not found:
             remedy = "--decimal point or --decimal comma" if context.name else "it as numbers"
@@ -230,12 +233,15 @@ def _decimal_mark(cells: pd.Series, context: Context, chunk: pd.DataFrame) -> st
     return context.settled.setdefault(cells.name, found.pop())
 
 
-def _marks_beside(chunk: pd.DataFrame, context: Context) -> set[str]:
+def _marks_of_other_columns(chunk: pd.DataFrame, context: Context) -> set[str]:
+    """The decimal marks that the table's other columns of numbers show."""
     if settled := set(context.settled.values()) & set(_NUMBER):
         return settled
     written = (c for _, c in chunk.iloc[:200].items() if isinstance(c.dtype, pd.StringDtype))
     trimmed = (texts(column, context).dropna() for column in itertools.islice(written, 50))
-    return set().union(*(_marks(_undecorated(c)) for c in trimmed if look_like_numbers(c).all()))
+    return set().union(
+        *(_shown_marks(_undecorated(c)) for c in trimmed if look_like_numbers(c).all())
+    )
 
 
 def _whole_column(name: Hashable, context: Context) -> Iterator[pd.Series]:
@@ -247,7 +253,7 @@ def _whole_column(name: Hashable, context: Context) -> Iterator[pd.Series]:
 
 def look_like_dates(cells: pd.Series) -> pd.Series:
     """Which of some cells of text have the shape of a date, with or without a time."""
-    return cells.str.fullmatch(times.DATE, case=False).fillna(False)
+    return cells.str.fullmatch(times.DATE, case=False, na=False)
 
 
 def dates(column: pd.Series, context: Context, local: bool = False) -> pd.Series:
@@ -263,7 +269,7 @@ def dates(column: pd.Series, context: Context, local: bool = False) -> pd.Series
     cells = measurements(column, context)
     counted = _counted_times(cells, context)
     written = cells.mask(counted.notna().to_numpy())
-    if len(unordered := written[written.str.match(times.UNORDERED).fillna(False)]):
+    if len(unordered := written[written.str.match(times.UNORDERED, na=False)]):
         written = times.year_first(written, _date_order(unordered, context))
     rest = ~written.str.fullmatch(times.ISO).to_numpy(bool, na_value=True)
     written[rest] = each(written[rest], times.iso).array
@@ -277,7 +283,7 @@ def dates(column: pd.Series, context: Context, local: bool = False) -> pd.Series
 
 def _counted_times(cells: pd.Series, context: Context) -> pd.Series:
     """The instants of the cells that count a spreadsheet's days or Unix time."""
-    plain = cells.where(cells.str.fullmatch(r"\d+(?:[.,]\d+)?(?:e\+1[5-8])?").fillna(False))
+    plain = cells.where(cells.str.fullmatch(r"\d+(?:[.,]\d+)?(?:e\+1[5-8])?", na=False))
     values = plain.str.replace(",", ".").astype("Float64").to_numpy(float, na_value=np.nan)
     seconds = times.unix_seconds(values)
     if plain.dropna().str.fullmatch(times.COMPACT).all():  # 2024033120 is an hour, and not in 2034
@@ -286,21 +292,9 @@ def _counted_times(cells: pd.Series, context: Context) -> pd.Series:
         context.notify(
             f"numbers in {quoted([cells.name])} were read as a spreadsheet's dates", "spelling"
         )
-        seconds[serial] = np.round(values[serial] * 86_400) + times.SERIAL_EPOCH.timestamp()
+        seconds[serial] = np.round(values[serial] * 86_400) + times.SERIAL_EPOCH
     instants = pd.Series(np.floor(seconds).astype("datetime64[s]"), cells.index)
     return instants.dt.tz_localize("UTC").dt.as_unit("us")
-
-
-def _numbers_or_dates(column: pd.Series, context: Context, chunk: pd.DataFrame) -> pd.Series:
-    """Numbers, unless all the cells are dates, which the labelled rows may hold as serials."""
-    if holds_dates(column):
-        return dates(column, context)
-    try:
-        return numbers(column, context, chunk)
-    except ValueError:
-        if not look_like_dates(measurements(column, context).dropna()).all():
-            raise
-    return dates(column, context)
 
 
 def _date_order(unordered: pd.Series, context: Context) -> str:
@@ -309,7 +303,7 @@ def _date_order(unordered: pd.Series, context: Context) -> str:
         return context.settled[name]
     seen: set[str] = set()
     for part in itertools.chain([unordered], _whole_column(name, context)):
-        starts = part[part.str.match(times.UNORDERED).fillna(False)]
+        starts = part[part.str.match(times.UNORDERED, na=False)]
         seen.update(starts.str.replace(r"^([\d/.-]+).*", r"\1", regex=True).unique())
         if len(found := times.orders(seen, context.dates)) == 1:
             break
@@ -320,7 +314,7 @@ def _date_order(unordered: pd.Series, context: Context) -> str:
         starts = " or the ".join(order.removesuffix("-first") for order in found)
         remedy = flags if context.name else "it as dates"
         raise context.refuse(unordered, f"may start with the {starts}; pass {remedy}")
-    if found == ["year-first"] != [context.dates]:
+    if found == ["year-first"] and context.dates != "year-first":
         example = times.year_first(unordered[:1], "year-first")
         context.notify(
             f"dates in {quoted([name])} were read with the year first, so that "
@@ -332,7 +326,7 @@ def _date_order(unordered: pd.Series, context: Context) -> str:
 
 def look_like_durations(cells: pd.Series) -> pd.Series:
     """Which of some cells of text are times, such as "0:03:25", "3m 25s", "PT3M" or "3:25 PM"."""
-    return cells.str.fullmatch(_DURATION).fillna(False)
+    return cells.str.fullmatch(_DURATION, na=False)
 
 
 def start_with_hours(cells: pd.Series) -> bool:
@@ -387,12 +381,12 @@ def _require(column: pd.Series, fits: pd.Series, expected: str, context: Context
 
 def parse(chunk: pd.DataFrame, kinds: dict[Hashable, str], context: Context) -> Columns:
     """The named columns of a chunk, each typed as its kind says."""
-    parsers: dict[str, Callable[[pd.Series, Context], pd.Series]] = {
-        "number": lambda column, context: _numbers_or_dates(column, context, chunk),
+    parsers: dict[str, Callable] = {
+        "number": partial(numbers, chunk=chunk),
         "boolean": booleans,
         "date": dates,
         "duration": durations,
-        "time": lambda column, context: durations(column, context, hours=True),
+        "time": partial(durations, hours=True),
         "category": categories,
         "text": texts,
     }
@@ -408,12 +402,12 @@ def parse(chunk: pd.DataFrame, kinds: dict[Hashable, str], context: Context) -> 
 
 def _stored_numbers(chunk: pd.DataFrame, kinds: dict[Hashable, str]) -> Columns:
     """The columns of numbers that need no parsing, converted together. The twin of `numbers`."""
-    names = chunk.columns.tolist()
-    is_stored = [
-        kinds.get(name) == "number" and dtype.kind in "iuf"
-        for name, dtype in zip(names, chunk.dtypes, strict=True)
-    ]
-    values = chunk.take(np.flatnonzero(is_stored), axis=1).to_numpy(float, na_value=np.nan)
+    stored = {
+        name: j
+        for j, (name, dtype) in enumerate(chunk.dtypes.items())
+        if kinds.get(name) == "number" and dtype.kind in "iuf"
+    }
+    values = chunk.take(list(stored.values()), axis=1).to_numpy(float, na_value=np.nan)
     if (np.abs(values) >= LARGEST).any():
         return {}  # `numbers` will name the cell
-    return dict(zip(itertools.compress(names, is_stored), values.T, strict=True))
+    return dict(zip(stored, values.T, strict=True))

@@ -16,28 +16,25 @@ from mmdlib._toolkit.tables.names import folded, natural, quote, quoted
 from mmdlib._toolkit.tables.rows import as_pandas, check_order
 
 MAX_CLASSES = 1_000
+_PADDED = re.compile(r"-?0\d+|-?\d+[.,]\d+0")
 
 
-def read_labels(given: Iterable[Any], context: Context, no_label: Iterable[str] = ()) -> np.ndarray:
+def read_labels(given: Any, context: Context, no_label: Iterable[str] = ()) -> np.ndarray:
     """Return each row's class, or None for a blank, "nan" or one of the words in `no_label`.
 
     Spellings that differ in case or spacing are one class, which the commonest names.
     """
-    labels = np.fromiter(given, object)
-    known = pd.notna(labels)
-    blanks = cells.NO_VALUE | set(map(spelling, no_label))
-    commonest: dict[str, Any] = dict.fromkeys(blanks)
+    labels = np.array(given, dtype=object)
+    commonest = dict.fromkeys([*cells.NO_VALUE, *map(spelling, no_label)])
     classes = {}
-    for label, _ in Counter(labels[known]).most_common():
+    for label, _ in Counter(labels[pd.notna(labels)]).most_common():
         classes[label] = commonest.setdefault(spelling(label), label)
         if classes[label] not in (None, label):
             context.notify(
                 f"{quoted([label])} read as the class {quoted([classes[label]])}; if they are two "
                 "classes, give them names that differ in more than case or spacing"
             )
-    labels[known] = [classes[label] for label in labels[known]]
-    labels[~known] = None
-    return labels
+    return np.fromiter(map(classes.get, labels), object)
 
 
 def encode_labels(y: Any, X: Rows, smallest: int) -> tuple[np.ndarray, Codes]:
@@ -55,12 +52,12 @@ def encode_labels(y: Any, X: Rows, smallest: int) -> tuple[np.ndarray, Codes]:
         raise ValueError(f"The label of row {missing[0]} is missing. Label that row or remove it.")
     if len({isinstance(label, str) for label in given.ravel()}) > 1:
         raise ValueError("The labels mix text and numbers. Convert them all to one or the other.")
-    labels = labels.astype(np.ravel(y).dtype)
-    classes, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    codes, classes = pd.factorize(labels, sort=True)
+    classes = classes.astype(np.ravel(y).dtype)
     names = classes.tolist()
     if len(classes) < 2:
         raise ValueError(f"All labels are {quote(names[0])}. Give rows of at least two classes.")
-    _check_few_classes(names, sizes)
+    _check_few_classes(names, np.bincount(codes))
     check_sizes(classes, codes, smallest)
     return classes, codes
 
@@ -95,7 +92,9 @@ def class_codes(classes: np.ndarray, labels: np.ndarray) -> Codes:
             for y, name in enumerate(map(form, classes.tolist())):
                 places[name] = -1 if name in places else y  # a form that two share names neither
             if form is _as_number:
-                unmatched = unmatched[[not _is_padded(labels[i]) for i in unmatched]]
+                unmatched = unmatched[
+                    [not _PADDED.fullmatch(spelling(labels[i])) for i in unmatched]
+                ]
             codes[unmatched] = [places.get(form(labels[i]), -1) for i in unmatched]
     return codes
 
@@ -106,10 +105,6 @@ def _as_number(label: object) -> Decimal | float:
     if not re.fullmatch(r"[+-]?\d*\.?\d+(e[+-]?\d{1,3})?%?", text):
         return float("nan")
     return Decimal(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-
-
-def _is_padded(label: object) -> bool:
-    return bool(re.fullmatch(r"-?0\d+|-?\d+[.,]\d+0", spelling(label)))
 
 
 def with_new_classes(classes: np.ndarray, labels: np.ndarray) -> np.ndarray:

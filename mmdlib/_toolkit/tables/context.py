@@ -9,31 +9,28 @@ import pandas as pd
 from mmdlib._toolkit.notices import notify
 from mmdlib._toolkit.tables.names import counted, quote, quoted
 
-_EXAMPLES = 5
+_NAMED = 5  # columns in a notice
 
 
 @dataclass
 class Tally:
-    """Counts of rows; and by column, of cells that are missing, out of range or never seen."""
+    """Counts of rows; and by column, of cells that are missing, out of range or never seen.
+
+    `examples` holds each column's first category that was never seen.
+    """
 
     rows: int = 0
     unfamiliar: int = 0
     missing: Counter[Hashable] = field(default_factory=Counter)
     outside: Counter[Hashable] = field(default_factory=Counter)
     unseen: Counter[Hashable] = field(default_factory=Counter)
-    examples: dict[Hashable, list[str]] = field(default_factory=dict)
+    examples: dict[Hashable, str] = field(default_factory=dict)
 
     def __add__(self, other: "Tally") -> "Tally":
         counts = {
             name: n + vars(other)[name] for name, n in vars(self).items() if name != "examples"
         }
-        total = Tally(**counts, examples=dict(self.examples))
-        for column, values in other.examples.items():
-            total.keep_examples(column, values)
-        return total
-
-    def keep_examples(self, column: Hashable, values: Iterable[str]) -> None:
-        self.examples[column] = sorted({*self.examples.get(column, []), *values})[:_EXAMPLES]
+        return Tally(**counts, examples=other.examples | self.examples)
 
 
 @dataclass(eq=False)
@@ -87,9 +84,9 @@ class Context:
         """Give the notices for all the chunks together."""
         tally = self.tally
         if missing := +tally.missing:
-            counts = [f"{n:,} in {quoted([name])}" for name, n in missing.most_common(_EXAMPLES)]
-            if len(missing) > _EXAMPLES:
-                counts.append(f"the rest in {counted(len(missing) - _EXAMPLES, 'other column')}")
+            counts = [f"{n:,} in {quoted([name])}" for name, n in missing.most_common(_NAMED)]
+            if len(missing) > _NAMED:
+                counts.append(f"the rest in {counted(len(missing) - _NAMED, 'other column')}")
             self.notify(
                 f"{counted(missing.total(), 'missing cell')} in {counted(tally.rows, 'row')} "
                 f"({', '.join(counts)})",
@@ -98,7 +95,7 @@ class Context:
         for name, count in (+tally.unseen).items():
             self.notify(
                 f"column {quoted([name])} has categories never seen in the labelled rows, such as "
-                f"{quoted(tally.examples[name])}, in {counted(count, 'row')}",
+                f"{quoted([tally.examples[name]])}, in {counted(count, 'row')}",
                 "unseen categories",
             )
         if tally.unfamiliar:

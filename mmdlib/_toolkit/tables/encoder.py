@@ -16,7 +16,7 @@ from mmdlib._toolkit.tables.context import Context, Tally
 from mmdlib._toolkit.tables.features import Feature, TableFeatures, Unfamiliar
 from mmdlib._toolkit.tables.kinds import in_use, read_table
 from mmdlib._toolkit.tables.names import quote
-from mmdlib._toolkit.tables.rows import TEXT, as_numbers, as_table, by_name, is_flat, is_text
+from mmdlib._toolkit.tables.rows import TEXT, as_numbers, as_table, by_name, is_text
 from mmdlib.kernels import Kernel, WeightedSum
 
 
@@ -83,7 +83,6 @@ class Encoder:
             # Users count a table's columns. Indicators and terms are numbered on from the last.
             columns, more = {name: j for j, name in enumerate(self.kinds)}, count(len(self.kinds))
             self._numbers = [next(more) if part else columns[name] for name, part in self.features]
-            self._places = {number: place for place, number in enumerate(self._numbers)}
         else:
             rows, blocks = as_numbers(X, "labelled"), []
             self.n_columns = rows.shape[1]
@@ -134,13 +133,13 @@ class Encoder:
         return _renumbered(kernel, self._numbers.__getitem__) if self.kinds else kernel
 
     def _place(self, number: int) -> int:
-        if number not in self._places:
-            usable = [f"{j} ({quote(n)})" for j, n in enumerate(self.kinds) if j in self._places]
+        if number not in self._numbers:
+            usable = [f"{j} ({quote(n)})" for j, n in enumerate(self.kinds) if j in self._numbers]
             raise ValueError(
                 f"feature={number} is no column that is read as a number. Counting from 0, such "
                 f"columns are: {', '.join(usable[:8]) or 'none'}."
             )
-        return self._places[number]
+        return self._numbers.index(number)
 
     def _text_column(self, U: pd.DataFrame) -> Rows:
         """Return the column of U that matches the labelled texts, in a container like theirs."""
@@ -158,7 +157,7 @@ class Encoder:
             return self._in_order(U, "unlabelled")
         index = pd.RangeIndex(first_row, first_row + count_rows(U))
         used = in_use(self.kinds)
-        if list(used.values()) in (["text"], ["category"]) and is_flat(U):
+        if list(used.values()) in (["text"], ["category"]) and is_text(U):
             return pd.DataFrame({next(iter(used)): list(U)}, index)
         if set(self.kinds.values()) <= {"number", "boolean", "ignore"} or sparse.issparse(U):
             rows = dense(as_numbers(U, "unlabelled", first_row))
@@ -190,7 +189,7 @@ class Encoder:
 
 def _count_missing(typed: cells.Columns, context: Context) -> np.ndarray:
     """Add the missing cells of a chunk to the tally, and return where they are."""
-    missing = np.column_stack([pd.isna(getattr(c, "array", c)) for _, c in typed.items()])
+    missing = np.column_stack([pd.isna(typed[name]) for name in typed])
     context.tally.missing.update(dict(zip(typed, missing.sum(axis=0), strict=True)))
     return missing
 

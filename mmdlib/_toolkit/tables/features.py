@@ -15,7 +15,6 @@ from mmdlib._toolkit.tables.cells import Columns
 from mmdlib._toolkit.tables.context import Context
 from mmdlib._toolkit.tables.names import folded, quoted
 from mmdlib._toolkit.tables.sentences import Sentences
-from mmdlib._toolkit.tables.times import SERIAL_DAYS, SERIAL_EPOCH
 
 MAX_CATEGORIES = 200
 MAX_TERMS = 20_000
@@ -49,7 +48,7 @@ class Measures:
 
     def __init__(self, typed: pd.DataFrame, kinds: dict[Hashable, str]) -> None:
         self.names = [name for name, kind in kinds.items() if kind in _MEASURED]
-        self._kinds = np.array([kinds[name] for name in self.names], dtype=str)
+        self._kinds = np.array([kinds[name] for name in self.names], object)
         values = self._values(typed, len(typed))
         self._medians = np.ma.median(np.ma.masked_invalid(values), axis=0).filled(0)
         self._has_gaps = np.isnan(values).any(axis=0)
@@ -58,11 +57,11 @@ class Measures:
 
     def transform(self, typed: Columns, rows: int, context: Context) -> tuple[Array, Any, Any]:
         """The filled values, the marks of the gaps, and which cells are out of range."""
-        for j, (name, kind) in enumerate(zip(self.names, self._kinds.tolist(), strict=True)):
+        for name, kind, low, high in zip(
+            self.names, self._kinds, self._low, self._high, strict=True
+        ):
             if kind in ("duration", "time"):
-                _check_times(typed[name], self._low[j], self._high[j], context)
-            elif kind == "number" and typed[name].dtype.kind == "M":
-                _check_serials(typed[name], self._low[j], self._high[j], context)
+                _check_times(typed[name], low, high, context)
         values = self._values(typed, rows)
         missing, outside = np.isnan(values), (values < self._low) | (values > self._high)
         context.tally.outside.update(dict(zip(self.names, outside.sum(axis=0), strict=True)))
@@ -71,26 +70,13 @@ class Measures:
         return np.where(missing, self._medians, values), missing[:, self._has_gaps], outside
 
     def _values(self, typed: Columns, rows: int) -> Array:
-        """The columns as floats. Dates count days, as a spreadsheet does if among numbers."""
+        """The columns as floats. Dates count days."""
         values = np.empty((rows, len(self.names)))
         for j, name in enumerate(self.names):
-            column = typed[name]
-            if column.dtype.kind == "M":
-                column = (column - (_EPOCH if self._kinds[j] == "date" else SERIAL_EPOCH)) / _DAY
-            values[:, j] = column
+            values[:, j] = (
+                (typed[name] - _EPOCH) / _DAY if self._kinds[j] == "date" else typed[name]
+            )
         return values
-
-
-def _check_serials(dates: pd.Series, low: float, high: float, context: Context) -> None:
-    """Dates may stand in a column of numbers only if those, `low` to `high`, are day numbers."""
-    if not SERIAL_DAYS[0] <= low <= high <= SERIAL_DAYS[1]:
-        raise context.refuse(
-            dates.dropna().dt.date,
-            "is a date, but the labelled rows hold numbers in this column; write it alike in both",
-        )
-    context.notify(
-        f"dates in {quoted([dates.name])} were read as a spreadsheet's day numbers", "spelling"
-    )
 
 
 def _check_times(seconds: pd.Series, low: float, high: float, context: Context) -> None:
@@ -121,10 +107,9 @@ class Categories:
         """The indicators. A row whose category was never seen has none."""
         codes = pc.index_in(pa.array(column.array), self._known).fill_null(-1).to_numpy()
         seen = codes >= 0
-        if not seen.all():
-            unseen = column[~seen].dropna()
+        if not seen.all() and len(unseen := column[~seen].dropna()):
             context.tally.unseen[column.name] += len(unseen)
-            context.tally.keep_examples(column.name, unseen.unique())
+            context.tally.examples.setdefault(column.name, unseen.iloc[0])
         entries = np.ones(seen.sum()), self._features[codes[seen]], np.append(0, seen.cumsum())
         return sparse.csr_array(entries, shape=(len(column), len(self.names)))
 
@@ -177,8 +162,7 @@ class TableFeatures:
         self.features = [*map(Feature, self.measures.names), *self.measures.gaps]
         for name, encoder in self._others.items():
             self.features += [Feature(name, detail) for detail in encoder.names]
-        categories = [e for e in self._others.values() if isinstance(e, Categories)]
-        indicators = len(self.measures.gaps) + sum(len(e.names) for e in categories)
+        indicators = sum(1 for name, detail in self.features if detail and kinds[name] != "text")
         self._sparse = (has_text and embed is None) or indicators > _MAX_DENSE
 
     def transform(self, typed: Columns, rows: int, context: Context) -> tuple[Array, list, Any]:

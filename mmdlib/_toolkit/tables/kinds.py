@@ -20,14 +20,16 @@ KINDS = ("number", "category", "boolean", "date", "duration", "time", "text", "i
 MAX_COLUMNS = 20_000
 
 _ROW_NUMBER = re.compile(r"unnamed:\d+|indexlevel\d+|row\.?(names?|number|no)?|index|idx|#|no\.?")
-_CODE_WORDS = {"id", "uid", "uuid", "guid", "key"}
-_NAME_WORDS = _CODE_WORDS | {"name", "author", "user", "username", "email"}
+# The rest are searched for in a header `_in_words`.
+_CODE = re.compile(r"^id\b|\b(id|uid|uuid|guid|key)$")
+_PERSON = re.compile(r"\b(name|author|user|username|email)$")
 _BIRTH = re.compile(r"birth|\b(born|dob)\b")
 _TIMESTAMP = re.compile(
     r"timestamp|\b(unix|epoch|utc\b)|\b(?<!\bto )([acm]?time|date|datetime|day|dt|ts|at|on|created|"
     r"updated|modified|posted|published)( (ms|millis|s|secs?|seconds))?$"
 )
 _IDENTIFIER = "ignore", "it looks like an identifier"
+_EMPTY = "ignore", "it is empty"
 _WITH_UNIT = r"[+-]?[\d.,]+ ?[^\d]{1,8}"
 _TIME_SLOTS = 24  # so few times, repeated, are categories
 
@@ -70,8 +72,11 @@ def _choose_kinds(
         kinds[name], reason = (given[name], "") if name in given else _guess(frame[name], context)
         if reason:
             left_out.setdefault(reason, []).append(name)
-    stamps = [name for name in names if kinds[name] == "date" and name not in given]
-    stamps = [name for name in stamps if not _BIRTH.search(" ".join(_split(name)))]
+    stamps = [
+        name
+        for name in names
+        if kinds[name] == "date" and name not in given and not _BIRTH.search(_in_words(name))
+    ]
     if 0 < len(stamps) < len(in_use(kinds)):
         kinds |= dict.fromkeys(stamps, "ignore")
         keep = context.override(stamps[0], "date")
@@ -101,13 +106,13 @@ def check_width(width: int) -> None:
 
 def names_identifiers(name: Hashable) -> bool:
     """Whether a header is one such as "customer_id", "index" or "#"."""
-    return bool(_words(name) & _CODE_WORDS or _ROW_NUMBER.fullmatch(key(name)))
+    return bool(_CODE.search(_in_words(name)) or _ROW_NUMBER.fullmatch(key(name)))
 
 
 def _guess(column: pd.Series, context: Context) -> tuple[str, str]:
     """A column's kind, and the reason if it is to be left out."""
     if column.isna().all():
-        return "ignore", "it is empty"
+        return _EMPTY
     if _ROW_NUMBER.fullmatch(key(column.name)) and column.is_unique:
         return _IDENTIFIER
     if types.is_bool_dtype(column):
@@ -127,7 +132,7 @@ def _guess(column: pd.Series, context: Context) -> tuple[str, str]:
 
     written = cells.texts(column, context).dropna()
     if written.empty:
-        return "ignore", "it is empty"
+        return _EMPTY
     uncoded = cells.measurements(written, context).dropna()
     if 0 < len(uncoded) < len(written):
         fits = cells.look_like_measurements(uncoded) | uncoded.str.lower().isin(cells.TRUTH)
@@ -143,7 +148,7 @@ def _guess(column: pd.Series, context: Context) -> tuple[str, str]:
         return "boolean", ""
     if len(distinct) == 1 and len(written) == len(column):
         return "ignore", "it has one value only"
-    if _words(column.name) & _CODE_WORDS and len(distinct) > len(written) / 2:
+    if _CODE.search(_in_words(column.name)) and len(distinct) > len(written) / 2:
         return _IDENTIFIER
     # A few stray cells must not turn measurements into categories: the parser will name them.
     if numeric.mean() >= 0.8 and (written[numeric].nunique() > 10 or (~numeric).sum() == 1):
@@ -164,6 +169,7 @@ def _guess(column: pd.Series, context: Context) -> tuple[str, str]:
 
 
 def _are_durations(written: pd.Series, timed: pd.Series, distinct: int) -> bool:
+    """Whether cells, of which the `timed` look like durations, are so. A few slots are not."""
     if distinct <= min(_TIME_SLOTS, len(written) / 2):
         return False
     if written.str.fullmatch(_WITH_UNIT).all():  # "12 m" may well be metres
@@ -172,25 +178,22 @@ def _are_durations(written: pd.Series, timed: pd.Series, distinct: int) -> bool:
 
 
 def _guess_numbers(name: Hashable, values: np.ndarray) -> tuple[str, str]:
+    """Like `_guess`, for numbers, which may also be dates, codes or identifiers."""
     values = values[np.isfinite(values)]
-    if _TIMESTAMP.search(" ".join(_split(name))) and _are_times(values):
+    if len(values) == 0:
+        return "number", ""
+    if _TIMESTAMP.search(_in_words(name)) and times.could_be_dates(values).all():
         return "date", ""
-    if len(values) == 0 or (values != np.round(values)).any():
+    if (values != np.round(values)).any():
         return "number", ""
     distinct = len(np.unique(values))
     too_long_for_floats = values.min() > 2**53 and values.max() < 2**64  # as 64-bit ids are
-    if _words(name) & _CODE_WORDS or too_long_for_floats:
+    if _CODE.search(_in_words(name)) or too_long_for_floats:
         return _IDENTIFIER if distinct > len(values) / 2 else ("category", "")
-    # Measurements this close together would almost surely repeat, as birthdays do.
+    # n measurements among m whole numbers are all distinct with a chance of about
+    # exp(-n(n - 1) / 2m), which here is under 1 in 10,000.
     crowded = distinct * (distinct - 1) >= 19 * (np.ptp(values) + 1)
     return _IDENTIFIER if crowded and distinct == len(values) else ("number", "")
-
-
-def _are_times(values: np.ndarray) -> bool:
-    """Whether all of some numbers could be Unix times, or all are like 20240331."""
-    written = (f"{value:.15g}" for value in values)
-    compact = all(re.fullmatch(times.COMPACT, number) for number in written)
-    return len(values) > 0 and (compact or bool((times.unix_seconds(values) > 0).all()))
 
 
 def _are_ticked_boxes(written: pd.Series) -> bool:
@@ -226,14 +229,9 @@ def _guess_words(written: pd.Series, distinct: int) -> tuple[str, str]:
     if written.str.fullmatch(_WITH_UNIT).all():
         return "ignore", "it has units beside its numbers"
     reused = len({word for cell in words for word in cell}) <= total / 2
-    return ("text", "") if reused and not _words(written.name) & _NAME_WORDS else _IDENTIFIER
+    return ("text", "") if reused and not _PERSON.search(_in_words(written.name)) else _IDENTIFIER
 
 
-def _words(name: Hashable) -> set[str]:
-    """The last word of a header such as "customerID" or "id_number", and the first if "id"."""
-    words = _split(name)
-    return set(words[-1:]) | (set(words[:1]) & {"id"})
-
-
-def _split(name: Hashable) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(name))]
+def _in_words(name: Hashable) -> str:
+    """A header such as "customerID" or "created_at" as "customer id" or "created at"."""
+    return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(name))).lower()

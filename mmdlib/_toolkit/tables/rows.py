@@ -41,16 +41,10 @@ def as_rows(X: Any, name: str) -> Rows:
     return X
 
 
-def is_flat(X: Rows) -> bool:
-    """Whether each row is a single cell, as in a list of texts."""
-    return X.ndim == 1 if hasattr(X, "ndim") else not pd.api.types.is_list_like(next(iter(X)))
-
-
 def is_text(X: Rows) -> bool:
     """Whether X is a flat sequence that holds text."""
-    if not is_flat(X) or pd.api.types.is_numeric_dtype(getattr(X, "dtype", object)):
-        return False
-    return any(isinstance(cell, str) for cell in X)
+    numeric = pd.api.types.is_numeric_dtype(getattr(X, "dtype", object))
+    return getattr(X, "ndim", 1) == 1 and not numeric and any(isinstance(cell, str) for cell in X)
 
 
 def as_table(X: Rows) -> Rows:
@@ -105,7 +99,7 @@ def as_numbers(X: Rows, name: str, first_row: int = 0) -> Rows:
 
 def by_name(X: pd.DataFrame, names: list[Hashable], name: str) -> pd.DataFrame:
     """Return the named columns of X, in that order and under exactly those names."""
-    if X.columns.is_unique and X.columns.tolist() == names:
+    if X.columns.tolist() == names and X.columns.is_unique:
         return X
     found = locate(names, X.columns.tolist())
     if missing := [column for column in names if column not in found]:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.preprocessing import normalize
 
-from mmdlib._arrays import Array
+from mmdlib._arrays import Array, tiles
 from mmdlib._checks import progress
 from mmdlib._toolkit.tables.context import Context
 from mmdlib._toolkit.tables.names import spelt
@@ -48,29 +48,16 @@ class Sentences:
 
     def _vectors(self, texts: list[str]) -> Array:
         with _LOCK:
-            return _load(self._model, _last_saved(self._model)).vectors(texts)
-
-
-class _Loaded:
-    """A model in memory, with the vectors of the texts that it met last."""
-
-    def __init__(self, model: Any) -> None:
-        self._model = model
-        self._known: dict[str, Array] = {}
-
-    def vectors(self, texts: list[str]) -> Array:
-        if len(self._known) > _REMEMBERED:
-            self._known.clear()
-        # Texts of like length waste the least padding.
-        new = sorted((text for text in dict.fromkeys(texts) if text not in self._known), key=len)
-        with progress(None, "Embedding", len(new), unit=" texts") as bar:
-            for start in range(0, len(new), _STEP):
-                step = new[start : start + _STEP]
-                found = self._model.encode(step, show_progress_bar=False)
+            model, known = _load(self._model, _last_saved(self._model))
+            if len(known) > _REMEMBERED:
+                known.clear()
+            # Texts of like length waste the least padding.
+            new = sorted((text for text in dict.fromkeys(texts) if text not in known), key=len)
+            for tile in progress(tiles(new, _STEP), "Embedding", unit=" batches"):
+                found = model.encode(new[tile], show_progress_bar=False)
                 # The model's own normalising may be in bfloat16, which is good to two digits.
-                self._known.update(zip(step, normalize(found.astype(np.float32)), strict=True))
-                bar.update(len(step))
-        return np.array([self._known[text] for text in texts], dtype=float)
+                known.update(zip(new[tile], normalize(found.astype(np.float32)), strict=True))
+            return np.array([known[text] for text in texts], dtype=float)
 
 
 def _last_saved(model: str) -> float:
@@ -80,7 +67,8 @@ def _last_saved(model: str) -> float:
 
 
 @functools.lru_cache(maxsize=2)
-def _load(model: str, last_saved: float) -> _Loaded:
+def _load(model: str, last_saved: float) -> tuple[Any, dict[str, Array]]:
+    """The model, and a place for the vectors of the texts that it has met."""
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError as error:
@@ -89,7 +77,7 @@ def _load(model: str, last_saved: float) -> _Loaded:
             f"mmdlib's extra 'embed'; run: pip install sentence-transformers ({error})"
         ) from error
     try:
-        return _Loaded(SentenceTransformer(model))
+        return SentenceTransformer(model), {}
     except Exception as error:  # the hub, its HTTP client and each file format have their own
         cause = " ".join(str(error).split()) or type(error).__name__
         raise ValueError(

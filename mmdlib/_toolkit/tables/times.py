@@ -10,9 +10,10 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-# A spreadsheet stores a date as days since this one. The range is from 1927 to 2119.
-SERIAL_EPOCH = pd.Timestamp("1899-12-30", tz="UTC").as_unit("s")
+# A spreadsheet stores a date as days since its epoch. The range is from 1927 to 2119.
+SERIAL_EPOCH = -2_209_161_600  # 30 December 1899, in Unix time
 SERIAL_DAYS = 10_000, 80_000
+_RECENT_SERIALS = 32_874, 54_789  # 1990 to 2050
 _UNIX_SECONDS = 315_532_800, 4_102_444_800  # 1980 to 2100
 
 _NAMES = (
@@ -132,3 +133,10 @@ def unix_seconds(numbers: np.ndarray) -> np.ndarray:
     seconds = numbers[:, None] / 1000.0 ** np.arange(4)
     fits = (seconds >= _UNIX_SECONDS[0]) & (seconds < _UNIX_SECONDS[1])
     return np.fmax.reduce(np.where(fits, seconds, np.nan), axis=1)
+
+
+def could_be_dates(numbers: np.ndarray) -> np.ndarray:
+    """Which numbers are like 20240331, Unix times, or a spreadsheet's dates of our own times."""
+    compact = np.array([re.fullmatch(COMPACT, f"{number:.15g}") for number in numbers], bool)
+    serial = (numbers >= _RECENT_SERIALS[0]) & (numbers <= _RECENT_SERIALS[1])
+    return compact | serial | (unix_seconds(numbers) > 0)

@@ -85,6 +85,7 @@ class Delimited(Reader):
                 yield chunk
 
     def _plain_frame(self, block: str, line: int) -> pd.DataFrame | None:
+        """The rows of a block that starts on `line`, split by Arrow; None if it is irregular."""
         fields = _split_plain(block, self.separator, len(self.names))
         if fields is None:
             return None
@@ -92,9 +93,9 @@ class Delimited(Reader):
         chunk.index = pd.RangeIndex(line, line + len(chunk))
         chunk.columns = range(len(self.names))
         # Only a row that starts with nothing, or with the first name, can be one to skip.
-        doubtful = chunk[0].str.strip().isin(["", "```", self._fields[0].strip()])
-        records = map(Record, chunk.index[doubtful], chunk[doubtful].to_numpy().tolist())
-        skipped = chunk.index[doubtful].difference(self._frame(records, object).index)
+        suspect = chunk[0].str.strip().isin(["", "```", self._fields[0].strip()])
+        records = map(Record, chunk.index[suspect], chunk[suspect].to_numpy().tolist())
+        skipped = chunk.index[suspect].difference(self._frame(records, object).index)
         return chunk.drop(skipped) if len(skipped) else chunk
 
 
@@ -178,6 +179,7 @@ class _Records:
             self._taken = []
 
     def _fields(self) -> list[str]:
+        """The fields of the next record, under the first rules of quoting that it obeys."""
         for inner_quote in '""', '\\"':  # as the standard has it, and as R writes it
             lines = (line.replace(inner_quote, '""') for line in iter(self._next_line, ""))
             try:

@@ -87,6 +87,7 @@ def extra_rows(header: Header, old_rules: bool) -> list[int]:
     is_measure = cells.look_like_measurements(flat).to_numpy(bool).reshape(-1, width)
     mistyped = flat.str.fullmatch(_MISTYPED).to_numpy(bool, na_value=False).reshape(-1, width)
     is_word = (text != "") & ~is_measure & ~mistyped
+    # Try the longest run of rows first. The rows below it show which columns hold measurements.
     for count in range(min(_EXTRA_ROWS, len(rows) - 1), 0, -1):
         if any(cell.startswith('{"ImportId"') for cell in text[count - 1]):
             return numbers[:count]

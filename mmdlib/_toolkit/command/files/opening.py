@@ -45,6 +45,8 @@ def blaming(name: str) -> Iterator[None]:
         ) from error
     except _DAMAGE as error:
         raise ValueError(f"{name}: the file is damaged; save it again ({error})") from error
+    except RecursionError:
+        raise ValueError(f"{name}: a line is nested too deeply to be read; flatten it") from None
     except OSError as error:
         raise ValueError(f"{name}: {error.strerror or error}") from error
     except (ValueError, OverflowError) as error:

@@ -9,13 +9,13 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
+import pyarrow.parquet
 
 from mmdlib._toolkit.command.files.content import Content, read_lines
 from mmdlib._toolkit.command.files.headers import Header, Record, filled
 from mmdlib._toolkit.tables.kinds import check_width
 from mmdlib._toolkit.tables.names import spelt, whole_characters
 
-MAX_DEPTH = 100
 _JSON = json.JSONDecoder(strict=False)  # a tab in a string does no harm
 
 
@@ -73,15 +73,11 @@ class Parquet(Reader):
     """A Parquet file, of which only the columns in use are read."""
 
     def __init__(self, content: Content) -> None:
-        import pyarrow.parquet
-
         self._content = content
         with content.open() as file:
             self._set_names(pyarrow.parquet.read_schema(file).names)
 
     def chunks(self, positions: list[int], size: int) -> Iterator[pd.DataFrame]:
-        import pyarrow.parquet
-
         positions = sorted(set(positions))
         names = [self._fields[position] for position in positions]
         done = 0
@@ -141,10 +137,6 @@ class JsonLines(Reader):
 
 
 def _object(line: str, number: int) -> dict[str, Any]:
-    if line.count("{") + line.count("[") > MAX_DEPTH:
-        tokens = re.findall(r'"(?:[^"\\]|\\.)*+"?|([\[{])|([\]}])', line)
-        if max(itertools.accumulate(len(opens) - len(ends) for opens, ends in tokens)) > MAX_DEPTH:
-            raise ValueError(f"line {number} is nested deeper than the limit of {MAX_DEPTH} levels")
     with contextlib.suppress(ValueError):
         if isinstance(item := _JSON.decode(line), dict):
             return item
@@ -161,17 +153,15 @@ def _flattened(item: dict[str, Any], paths: list[str], prefix: str = "") -> dict
         name = prefix + key
         if isinstance(value, dict):
             flat |= _flattened(value, paths, f"{name}.")
-        elif isinstance(value, list) and (inner := _leading_into(name, paths)):
+        elif isinstance(value, list) and (
+            inner := [p for p in paths if p.startswith((f"{name}.", f"{name}["))]
+        ):
             for path in inner:
                 with contextlib.suppress(LookupError, TypeError):  # then the cell is missing
                     flat |= _flattened({path: _follow(path.removeprefix(name), value)}, [])
         else:
             flat[name] = whole_characters(value) if isinstance(value, str) else value
     return flat
-
-
-def _leading_into(name: str, paths: list[str]) -> list[str]:
-    return [path for path in paths if path.startswith((f"{name}.", f"{name}["))]
 
 
 def _follow(path: str, value: Any) -> Any:

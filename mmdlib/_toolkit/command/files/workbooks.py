@@ -89,10 +89,14 @@ class Workbook(Reader):
         with self._open() as book:
             sheet = _load(book, self._title, with_merges=self._merges is None)
         merges = sheet.merged_cell_ranges if self._merges is None else self._merges
-        last_rows = {(i + 1, j): last + 1 for (i, j), (last, _) in merges or [] if last > i}
         height = max([sheet.end[0] + 1 if sheet.end else 0, *self._uncalculated])
+        continued = {  # the row numbers and columns of the cells that show the one above them
+            (i + 1, j)
+            for (first, j), (last, _) in merges or []
+            for i in range(first + 1, min(last + 1, height))
+        }
 
-        shown: dict[int, tuple[int, Any]] = {}  # by column: the last row of a merge, and its value
+        above = [None] * width
         stored = itertools.islice(_records(sheet), top, None)
         for number, record in itertools.zip_longest(range(top + 1, height + 1), stored):
             fields = list(record.fields[:width]) if record else []
@@ -100,15 +104,10 @@ class Workbook(Reader):
             for column in self._uncalculated.get(number, []):
                 if column < width:
                     fields[column] = UNCALCULATED
-            if last_rows and any(map(filled, fields)):
-                for column in range(width):
-                    if (number, column) in last_rows:
-                        shown[column] = last_rows[number, column], fields[column]
-                for column, (last, value) in shown.items():
-                    if number <= last:
-                        fields[column] = value
+            if continued:
+                above = [above[j] if (number, j) in continued else fields[j] for j in range(width)]
             self.fraction_read = number / height
-            yield Record(number, fields)
+            yield Record(number, above if continued and any(map(filled, fields)) else fields)
 
 
 def _load(book: Any, title: str, with_merges: bool = False) -> calamine.CalamineSheet:

@@ -435,12 +435,12 @@ def test_serial_dates_may_stand_in_either_file(run):
         write(f"{name}.xlsx", xlsx(serials))
     found = run("L.csv", "U.xlsx")
     assert found.agrees_with(run()) and "read as a spreadsheet's dates" in found.notices
-    assert run("L.xlsx", "U.csv").agrees_with(run("L.xlsx", "U.xlsx"))
+    assert run("L.xlsx", "U.csv").agrees_with(run())
 
 
 def test_dates_cannot_stand_for_other_numbers(refusal):
     U.assign(price=with_days(U).day).to_csv("U.csv", index=False)
-    assert "line 2, column 'price': 2020-" in refusal()
+    assert re.search("line 2, column 'price': '2020-.*' is not a number", refusal())
 
 
 def test_json_keys_may_be_absent_late_or_nested(run):
@@ -538,8 +538,8 @@ LEEDS = U.assign(town=["Köln", "Orléans"] * 5 + ["Leeds"] * 90)
         (text, lambda: b"Le\x81ds", "damaged or in another encoding.*--encoding"),
         (
             json_lines,
-            lambda: b'x", "a":' + b"[" * 2000 + b"]" * 2000 + b',"b":"',
-            "line 22 is nested",
+            lambda: b'x", "a":' + b"[" * 400_000 + b"]" * 400_000 + b',"b":"',
+            "nested too deeply",
         ),
         (json_lines, lambda: b"x" * 20_000_001, "a line is longer than the limit"),
     ],
