@@ -73,7 +73,7 @@ print(f"{len(names)} years, with {labels.min()} to {labels.max()} labels each")
 # ## The idea: shrink towards what the others suggest
 #
 # Suppose that the other groups lead us to expect a share near $\mu_g$ in group $g$, give or take $\tau$. Its own labels say $\bar Y_g$, with a variance $D_g$.
-# If both errors are normal, the posterior mean weights each by the inverse of its variance:
+# If both errors are normal, the {term}`posterior` mean weights each by the inverse of its variance:
 #
 # $$
 # \hat\theta_g = \mu_g + \frac{\tau^2}{\tau^2 + D_g} \, (\bar Y_g - \mu_g) .
@@ -265,7 +265,7 @@ prose(repeated.error.idxmin() == "pooled", "Pooling has the least error.")
 
 # %% [markdown]
 # Over these {glue:text}`pooling-trials` audits, pooling has the least error. But mind what its interval means.
-# An audit's interval is meant to cover *each* group 95% of the time, whatever that group is like. A pooled interval is a *credible interval*: it treats the group as one drawn at random from all such groups. So, if the model is right, it covers 95% **on average over the groups**: ordinary groups more often, and unusual ones less.
+# An audit's interval is meant to cover *each* group 95% of the time, whatever that group is like. A pooled interval is a {term}`credible interval`: it treats the group as one drawn at random from all such groups. So, if the model is right, it covers 95% **on average over the groups**: ordinary groups more often, and unusual ones less.
 # The unusual group is often the one that you care about. If a decision hangs on one group, audit that group.
 #
 # The library has one more defence. Step 4 gave a group's predictive distribution without its labels, so we can test those labels against it.
