@@ -30,7 +30,7 @@ MAKEFLAGS += --no-print-directory
 	compare bench figure report lock clean always
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-11s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
 
 book: $(call extra,book) ## Execute the chapters that changed and build the site [PROFILE=full]
 	@$(MAKE) --jobs=$(JOBS) --keep-going $(BUILD)/built
@@ -61,12 +61,23 @@ _build/data-folder: always
 _build/repository: always
 	@$(call remember,$$BOOK_REPOSITORY $$BOOK_BRANCH $$(git rev-parse HEAD 2> /dev/null))
 
-test: $(call extra,dev) ## Run the test suite, on all cores [ARGS="-k simplex"]
+test: $(call extra,bench) ## Run the test suite, on all cores [ARGS="-k simplex"]
 	$(ONE_BLAS_THREAD) $(RUN) -m pytest --numprocesses=auto --dist=loadfile $(ARGS)
+
+# No lock here: users get the newest releases, and a deprecation is tomorrow's failure.
+NEWEST := _build/newest
+NEWEST_TESTS := tests/toolkit/command/files tests/toolkit/tables tests/toolkit/estimators \
+	tests/test_baselines.py
+test-newest: $(if $(VENV),$(BIN)uv) ## Test readers and estimators on the newest releases [PYTHON=python3.13]
+	$(BIN)uv venv --quiet --clear --python $(PYTHON) $(NEWEST)
+	$(BIN)uv pip install --quiet --upgrade --python $(NEWEST) ".[test]"
+	$(ONE_BLAS_THREAD) $(NEWEST)/bin/python -m pytest --numprocesses=auto --dist=loadfile \
+		-W error::DeprecationWarning -W error::PendingDeprecationWarning -W error::FutureWarning \
+		$(NEWEST_TESTS) $(ARGS)
 
 check: lint types check-site ## Run the three checks below
 
-lint: $(call extra,dev) ## Lint the code, the layers, the docstrings and the small library's size
+lint: $(call extra,dev) ## Lint the code, the layers, the docstrings and the library's size
 	$(RUN) -m ruff check .
 	$(RUN) -m ruff format --check .
 	$(BIN)lint-imports --no-cache
@@ -106,6 +117,9 @@ compare: $(call extra,bench) $(ENCODER) ## Rerun the other studies [ONLY= DATASE
 
 bench: $(call extra,bench) ## Rerun the speed comparisons [ONLY=kernel_sums]
 	$(STUDIES) run $(or $(addprefix bench_,$(ONLY)),bench)
+
+figure: $(call extra,book) ## Draw the front page's figure for the README
+	$(RUN) book/_ext/front_figure.py book/_static/front.png
 
 REPORT = $(or $(call typed,OUT),report.html)
 AS_REPORT = --format=html --output=$(REPORT) $(ARGS)

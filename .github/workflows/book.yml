@@ -19,7 +19,26 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: make test
 
-  book:
+  # The library needs neither Make nor the book.
+  library:
+    runs-on: ${{ matrix.system }}
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [windows-latest, macos-latest]
+    env:
+      OMP_NUM_THREADS: 1
+      OPENBLAS_NUM_THREADS: 1
+    steps:
+      - run: git config --global core.autocrlf false # the tests' files are read byte for byte
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: python -m pip install --constraint requirements.lock --editable ".[dev]"
+      - run: python -m pytest --numprocesses=auto --dist=loadfile --ignore=tests/book --ignore=tests/site
+
+  check:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v7
@@ -29,20 +48,42 @@ jobs:
       - run: make check
         env:
           CHROMIUM: google-chrome
+
+  verify:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: make data
+      - run: make verify
+
+  # What is published has all the trials, and every data set that can be downloaded.
+  book:
+    if: github.event_name == 'push' && github.ref_name == github.event.repository.default_branch
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: make data
+      - run: make book PROFILE=full JOBS=4
+        env:
           BOOK_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
           BOOK_BRANCH: ${{ github.event.repository.default_branch }}
       - uses: actions/upload-pages-artifact@v5
         with:
-          path: _build/quick/_build/html
+          path: _build/full/_build/html
       - uses: actions/upload-artifact@v7
         with:
           name: notebooks
-          path: _build/quick/notebooks
+          path: _build/full/notebooks
 
   # In the repository's settings, choose "GitHub Actions" as the source of Pages.
   publish:
-    if: github.event_name == 'push' && github.ref_name == github.event.repository.default_branch
-    needs: [test, book]
+    needs: [test, check, verify, book]
     runs-on: ubuntu-latest
     concurrency: pages
     permissions:

@@ -1,12 +1,14 @@
 """Run the book's studies and benchmarks, or check their stored tables against today's code."""
 
 import argparse
+import ast
 import re
 import sys
 from collections.abc import Sequence
-from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 
-from mmdbook import studies, verify
+from mmdbook import runner, studies, verify
 from mmdbook.runner import Choice, Study
 
 EXAMPLES = """examples:
@@ -27,12 +29,18 @@ def main(arguments: list[str] | None = None) -> int:
     given = parser.parse_args(arguments)
     if given.action == "list":
         for name, module in (studies.STUDIES | studies.benchmarks()).items():
-            print(f"{name:<23}{import_module(module).__doc__.splitlines()[0]}")
+            print(f"{name:<23}{_summary(module)}")
         return 0
     try:
         return _run(given) if given.action == "run" else _verify(given)
     except UnknownChoice as error:
         parser.error(str(error))
+
+
+def _summary(module: str) -> str:
+    """The first line of a module's docstring. Importing it might need a rival's package."""
+    source = Path(find_spec(module).origin).read_bytes()
+    return ast.get_docstring(ast.parse(source)).splitlines()[0]
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -130,7 +138,7 @@ def _check_choice(chosen: list[Study], choice: Choice) -> None:
         methods = [
             job.key[study.method]
             for study in chosen
-            for name in filter(study.at_hand, studies.chosen_datasets(study, choice))
+            for name in filter(runner.is_at_hand, studies.chosen_datasets(study, choice))
             for job in study.plan(name)
             if study.method in job.key
         ]

@@ -34,8 +34,8 @@ def simulated(shares: tuple[float, ...], errors: str, accuracy: float) -> tuple[
 def score(shares: tuple[float, ...], errors: str, accuracy: float, seed: int) -> list[Row]:
     """Each method's means over some audits of one case.
 
-    `forecast` is how often an audit of the size that `labels_needed` gave, at the twentieth error,
-    came within 15% of the aim.
+    `needed` is the size that `labels_needed` gave at the twentieth error, and `forecast` is how
+    often an audit of that size came within 15% of the aim.
     """
     (codes, answers), classes = simulated(shares, errors, accuracy), len(shares)
     guesses, truth = np.eye(classes)[answers], np.bincount(codes) / ROWS
@@ -46,11 +46,12 @@ def score(shares: tuple[float, ...], errors: str, accuracy: float, seed: int) ->
         audit[sample] = codes[sample]
         return audit
 
-    def forecast_holds(order: Codes) -> bool:
+    def forecast(order: Codes) -> Row:
         so_far = order[: np.flatnonzero((answers != codes)[order])[19] + 1]
         needed = model.labels_needed(U, AIM, audit=labels(so_far))
         larger = model.estimate(U, audit=labels(order[:needed]))
-        return abs(np.max(larger.upper - larger.lower) / 2 / AIM - 1) <= 0.15
+        half_width = np.max(larger.upper - larger.lower) / 2
+        return {"needed": needed, "forecast": float(abs(half_width / AIM - 1) <= 0.15)}
 
     records, rng = [], np.random.default_rng(seed)
     with warnings.catch_warnings(action="ignore"):
@@ -69,7 +70,7 @@ def score(shares: tuple[float, ...], errors: str, accuracy: float, seed: int) ->
             }
             scores = {method: intervals.scored(method, found[method], truth) for method in found}
             if repeat % 5 == 0:
-                scores[OURS]["forecast"] = float(forecast_holds(order))
+                scores[OURS] |= forecast(order)
             records += scores.values()
     return intervals.means(records)
 

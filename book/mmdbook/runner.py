@@ -85,6 +85,8 @@ class Study:
     #: Settings to note in the stored record.
     record: Mapping[str, Any] = field(default_factory=dict)
     at_hand: Callable[[str], bool] = is_at_hand
+    #: What to do about a data set that is not at hand.
+    remedy: str = "run `make data`"
     #: Work that all the jobs of a run share, such as filling a cache.
     prepare: Callable[[], None] = lambda: None
     #: For a study that runs and stores its jobs in a way of its own.

@@ -78,7 +78,7 @@ def run(study: Study, choice: Choice) -> bool:
         study.prepare()
     missing = [name for name in names if not study.at_hand(name)]
     for name in missing:
-        print(f"Missing: {name}. Its stored rows stay as they are; `make data` fetches it.")
+        print(f"Missing: {name}. Its stored rows stay as they are. To get it, {study.remedy}.")
     checksums = {name: study.checksum(name) for name in names if name not in missing}
     planned = [
         replace(job, settings={**job.settings, "data": checksum})

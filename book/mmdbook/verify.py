@@ -38,7 +38,7 @@ def verify(chosen: Sequence[Study], choice: Choice, whole: bool = False) -> Iter
     work = [delayed(runner.attempt)(job) for jobs, _ in slices for job in jobs]
     fresh = iter(Parallel(choice.workers, batch_size=1, return_as="generator")(work))
     for study, (jobs, missing) in zip(chosen, slices, strict=True):
-        lacking = f"needs {', '.join(missing)}"
+        lacking = f"for {', '.join(missing)}, {study.remedy}"
         if jobs:
             verdict = _judge(study, jobs, [next(fresh) for _ in jobs])
             yield verdict._replace(detail=f"{verdict.detail}; {lacking}") if missing else verdict

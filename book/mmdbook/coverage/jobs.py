@@ -1,4 +1,4 @@
-"""Fit on one draw, and record for each of its sets what the intervals and the fit test said."""
+"""How often the intervals cover, and how often the fit test objects."""
 
 import warnings
 from collections.abc import Iterator

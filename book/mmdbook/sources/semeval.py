@@ -77,8 +77,9 @@ STUDY = runner.Study(
     "semeval",
     ["semeval"],
     plan,
-    sample=[{"method": ours.MISFIT}],  # a fit to 20,000 tweets is slow; `sources` tries the others
+    sample=[{"method": ours.MISFIT}],  # a fit to 30,000 tweets is slow; `sources` tries the others
     checksum=protocol.checksum,
     at_hand=is_embedded,
+    remedy="embed the tweets: `make data compare ONLY=semeval`",
     prepare=embed,
 )
