@@ -1,5 +1,6 @@
 """From labelled rows to any row's posteriors: scale the rows, score them, and stack the scores."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,16 @@ from scipy import optimize, sparse, special
 from mmdlib._arrays import Array, Codes, Rows, dense, measured_columns
 from mmdlib._checks import progress
 from mmdlib._distances import standard_deviations
-from mmdlib._toolkit.scorers.forest import Forest
+from mmdlib._toolkit.scorers.boosting import Boosting
+from mmdlib._toolkit.scorers.forest import Forest, extra_trees
 from mmdlib._toolkit.scorers.own_scores import OwnClassifier, is_pretrained
 from mmdlib._toolkit.scorers.ridge import Ridges
 
-_SEVERAL, _WIDE = 50, 500  # columns
+#: Beyond this many labels, two more kinds of trees join the models, unless the rows are wide or
+#: the classes many. Each of their nodes tries at most `_TRIED` columns.
+MANY_LABELS = 1000
+_MANY_CLASSES = 30
+_TRIED, _SEVERAL, _WIDE = 40, 50, 500  # columns
 _FAR = 1e30  # trees work in single precision
 WEIGHT_PENALTY, OFFSET_PENALTY = 0.05, 0.5
 
@@ -36,26 +42,30 @@ class Posteriors:
         numeric = sparse.issparse(rows) or getattr(rows, "dtype", None) == np.float64
         self._scaling = Scaling(rows) if numeric and not is_pretrained(classifier) else None
         X = self._scaled(rows)
-        self._scorers: list[Any]
+        self._models: list[Any]
         if classifier is None:
-            models = progress((Ridges, Forest), "Learning the kernel")
-            self._scorers = [model(X, codes, rng) for model in models]
+            models = progress(_built_in_models(X.shape[1], codes), "Learning the kernel")
+            self._models = [model(X, codes, rng) for model in models]
         else:
-            self._scorers = [OwnClassifier(classifier, X, codes, classes, rng)]
-        self.held_out_scores = np.concatenate([scorer.held_out for scorer in self._scorers])
-        self._stack = Stack(self.held_out_scores, codes)
-        self.held_out = self._stack(self.held_out_scores)
+            self._models = [OwnClassifier(classifier, X, codes, classes, rng)]
+        scores = np.concatenate([model.held_out for model in self._models])
+        self._stack = Stack(scores, codes)
+        self.held_out = self._stack(scores)
 
     def __call__(self, rows: Rows) -> Array:
-        return self._stack(self.scores(rows))
-
-    def scores(self, rows: Rows) -> Array:
-        """Return every model's score for every class, of shape (models, rows, C)."""
         X = self._scaled(rows)
-        return np.concatenate([scorer(X) for scorer in self._scorers])
+        return self._stack(np.concatenate([model(X) for model in self._models]))
 
     def _scaled(self, rows: Rows) -> Rows:
         return rows if self._scaling is None else self._scaling(rows)
+
+
+def _built_in_models(columns: int, codes: Codes) -> list[Any]:
+    if len(codes) <= MANY_LABELS or columns > _WIDE or codes.max() >= _MANY_CLASSES:
+        return [Ridges, Forest]
+    tried = min(columns, _TRIED)
+    more = partial(Forest, plan=extra_trees(tried)), partial(Boosting, columns=tried)
+    return [Ridges, Forest, *more]
 
 
 class Scaling:
