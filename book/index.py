@@ -31,7 +31,7 @@ plt.show()
 
 # %% [markdown]
 # To match means, turn each class into a point, its {term}`kernel mean embedding`, and find the mixture of those points that is nearest to the unlabelled data.
-# The task is known as {term}`quantification`, and `mmdlib` is the library beneath the book. After `pip install .` in a clone of the repository, you can paste this into Python:
+# The task is known as {term}`quantification`, and `mmdlib` is the library beneath the book. In a clone of the repository, `pip install . ./book` installs it with the helpers and data that the chapters use. (The library alone is `pip install .`) Then you can paste this, or any chapter's code, into Python:
 
 # %%
 from sklearn.datasets import load_breast_cancer
@@ -71,17 +71,55 @@ glue("welcome-lost", (real.error["By misfit"] > real.error[sources.best_of_quapy
 # - **On a new video, month or topic, the classes themselves change,** and matching loses most of its worth. The library {doc}`allows for this drift <6-beyond/drift>` by a heuristic with tuned constants. On the worst of seven real data sets, its 95% intervals held the truth {glue:text}`welcome-worst` of the time. On {glue:text}`welcome-lost` of the seven, {ref}`a plain QuaPy set-up had less error <drift-real>`.
 # - **A few new labels are the safest remedy.** The {term}`confidence interval` of an {doc}`audit <6-beyond/audits>` needs only that those rows were drawn at random. It is an approximation with tuned constants, so we measure how often it holds the truth. When there are many groups, {doc}`pooling <6-beyond/pooling>` their labels narrows each interval, for a promise that holds only on average over the groups.
 #
+# ## A map of the book
+#
+# The first four parts follow the paper, and each builds on the one before.
+#
+# :::{div} book-map spine
+# 1. {doc}`The problem <1-problem/why-counting-fails>`
+#
+#    Counting is biased. Match mean embeddings instead.
+#
+# 2. {doc}`The guarantees <2-guarantees/tail-bounds>`
+#
+#    The error falls like $1/\sqrt{n\hat\lambda}$, and the kernel sets $\hat\lambda$.
+#
+# 3. {doc}`Learning the kernel <3-learning/learning-the-weights>`
+#
+#    So choose it by a convex program.
+#
+# 4. {doc}`The experiments <4-experiments/protocol>`
+#
+#    What reproduces, and when does learning help?
+# :::
+#
+# The other three branch off from these, and can be read in any order.
+#
+# :::{div} book-map branches
+# 5. {doc}`The slides <5-slides/generalized-mmd>`
+#
+#    The largest MMD over many kernels, and tests of two samples. *Needs part 1, and part 2 for one proof.*
+#
+# 6. {doc}`Beyond the papers <6-beyond/measured-variances>`
+#
+#    Usable intervals, a better estimator, drift and audits. *Needs parts 1 and 2.*
+#
+# 7. {doc}`The manual <7-manual/your-own-data>`
+#
+#    The library and the command, on your own data. *Needs nothing.*
+# :::
+#
 # ## Where to start
 #
 # | If you | Read |
 # | --- | --- |
 # | want an answer for your own data in five minutes | {doc}`7-manual/your-own-data` |
 # | know linear algebra and probability, but not kernels | from {doc}`1-problem/why-counting-fails` onwards |
-# | are teaching, or have five sittings | {doc}`0-start/course` |
+# | are teaching, or have six sittings | {doc}`0-start/course` |
 # | are reading one of the papers | {doc}`8-reference/paper-map`, and {doc}`8-reference/errata` |
 # | want to know what held up | {doc}`4-experiments/what-reproduced` |
 # | use QuaPy | {doc}`6-beyond/better-estimator`, {doc}`6-beyond/drift`, {doc}`6-beyond/error-bars` and {doc}`7-manual/speed-and-scale` |
-# | want the usual name of an idea | {doc}`8-reference/glossary` |
+# | want the definition of a term | {doc}`8-reference/glossary` |
 # | want to rerun or extend it | {doc}`8-reference/reproducing` |
 #
 # Each chapter asks one question and runs by itself, and its code checks the theorems and the sentences against each run. It starts with a cell of settings that you can change. All chapters share this one:

@@ -39,7 +39,7 @@ if not (0.05 <= sigma <= 20 and 0 <= offset <= 0.99):
 #
 # We already know one way to turn a distribution into a point: take its mean. It loses a lot.
 #
-# Here are two distributions to keep us company. $P$ is the standard normal, with one hump.
+# We use two distributions throughout. $P$ is the standard normal, with one hump.
 # $Q$ has two humps, placed so that it too has mean 0 and variance 1.
 
 # %%
@@ -59,7 +59,7 @@ samples = [sample_p(1_000_000), sample_q(1_000_000)]
 means = [np.vander(x.ravel(), 5, increasing=True).mean(axis=0)[1:] for x in samples]
 moments = pd.DataFrame(means, index=["P", "Q"], columns=["x", "x²", "x³", "x⁴"])
 assert np.allclose(moments.diff().iloc[1, :3], 0, atol=0.03), "Three moments agree."
-prose(moments.diff().iloc[1, 3] < -0.1, "The mean of the fourth power tells P from Q.")
+prose(moments.diff().iloc[1, 3] < -0.1, "The mean of $x^4$ can.")
 table(moments.add_prefix("mean of ").rename_axis("a million draws from"), "z.1f")
 
 # %% [markdown]
@@ -67,9 +67,9 @@ table(moments.add_prefix("mean of ").rename_axis("a million draws from"), "z.1f"
 #
 # So map each $x$ to a list of *features*, such as $\Phi(x) = (x, x^2, x^3, x^4)$, and take the mean of that.
 # The longer the list, the more of the distribution the mean remembers.
-# But any finite list is fooled by some pair of distributions. We want an infinite one.
+# But for any finite list, some two distributions have the same mean. We want an infinite one.
 #
-# ## Infinitely many features, for the price of one
+# ## The kernel trick
 #
 # Distances need only inner products, since $\lVert a-b \rVert^2 = \langle a, a \rangle - 2\langle a, b \rangle + \langle b, b \rangle$.
 # If we can compute $\langle \Phi(x), \Phi(x') \rangle$, we never have to write the list down. That is the {term}`kernel trick`.
@@ -126,7 +126,7 @@ matrix
 #
 # ## The mean embedding
 #
-# The space in which the feature vectors live is written $\mathcal H$. The {term}`kernel mean embedding` of a distribution is its mean feature vector, a single point of $\mathcal H$.
+# Take all finite linear combinations of feature vectors, and add the limits of their Cauchy sequences. The result is a Hilbert space, written $\mathcal H$. The {term}`kernel mean embedding` of a distribution is its mean feature vector, a single point of $\mathcal H$.
 # A sample $x_1, \dots, x_n$ gives an estimate of it:
 #
 # $$
@@ -141,18 +141,19 @@ matrix
 #
 # This is the *reproducing property*, and $\mathcal H$ is called a {term}`reproducing kernel Hilbert space`, or RKHS.
 # Seen as a function, $\Phi(x)$ is $t \mapsto k(x, t)$: a bump centred on $x$. An embedding is an average of bumps. From here on, `k` is the Gaussian of width `sigma`.
+# We also put $P$ and $Q$ on a fine grid, as weights `p` and `q`, so that exact embeddings are matrix products.
 
 # %%
 k = Gaussian(sigma)
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "points-bumps", "caption": "A row becomes a bump, and a sample becomes the average of its bumps. As the sample grows, the average settles on the embedding of $Q$, which is a blurred copy of its density."}, "image": {"alt": "Three panels with one, six and five hundred sample points. The average of their bumps approaches a dashed curve with two humps."}}
 t = np.linspace(-4, 4, 401)
 grid = t[:, None]
 p = norm.pdf(t)
 q = norm.pdf(t, -offset, spread) + norm.pdf(t, offset, spread)
-p, q = p / p.sum(), q / q.sum()  # the two distributions, as weights on the grid
+p, q = p / p.sum(), q / q.sum()
 K = k(grid, grid)
 
+# %% tags=["hide-input"] mystnb={"figure": {"name": "points-bumps", "caption": "A row becomes a bump, and a sample becomes the average of its bumps. As the sample grows, the average settles on the embedding of $Q$, which is a blurred copy of its density."}, "image": {"alt": "Three panels with one, six and five hundred sample points. The average of their bumps approaches a dashed curve with two humps."}}
 drawn = sample_q(500)
 fig, axes = plt.subplots(3, figsize=(6.4, 5), sharex=True)
 for ax, n in zip(axes, (1, 6, 500), strict=True):
@@ -293,14 +294,14 @@ plt.show()
 # (points-witness)=
 # ## The witness, and three other distances
 #
-# There is a second way to think about distance. Let a critic choose a function $g$ from some class $\mathcal F$, trying to make its two means differ as much as possible:
+# There is a second way to think about distance. Among the *test functions* $g$ of some class $\mathcal F$, find the one whose two means differ most:
 #
 # $$
 # \gamma_{\mathcal F}(P, Q) = \sup_{g \in \mathcal F}\, \lvert \mathbb{E}_P g - \mathbb{E}_Q g \rvert.
 # $$ (points-ipm)
 #
-# This is an {term}`integral probability metric` {cite:p}`muller1997`, and the critic's best $g$ is the {term}`witness function`, or witness.
-# Something must stop the critic from simply doubling $g$. Each choice of limit gives a well-known distance {cite:p}`sriperumbudur2009`.
+# This is an {term}`integral probability metric` {cite:p}`muller1997`, and the best $g$ is the {term}`witness function`, or witness.
+# Doubling $g$ would double the difference, so the class must limit the size of $g$. Each choice of limit gives a well-known distance {cite:p}`sriperumbudur2009`.
 #
 # | Distance | Limit on $g$ | In words |
 # | --- | --- | --- |
@@ -320,18 +321,18 @@ plt.show()
 # Among unit vectors $g$, this is largest for the one that points along $\bar\Phi_P - \bar\Phi_Q$, and then it equals the length of that vector.
 # The *maximum discrepancy* between *means* is the distance {eq}`points-mmd`, and the witness is the difference of the two blurred densities, rescaled.
 #
-# Try it on two samples. A wide kernel blurs the two humps away, and a narrow one makes the witness chase single rows. Find the width at which the MMD stands clearest above the noise.
+# Try it on two samples. A wide kernel blurs the two humps away, and a narrow one makes the witness chase single rows. Find the width at which the MMD is furthest above its sampling noise.
 
 # %% tags=["hide-input"]
 play("witness")
 
 # %% [markdown]
-# Let us find all four witnesses, with $P$ and $Q$ as weights `p` and `q` on a fine grid.
+# Let us find all four witnesses on the grid.
 # The first three need a linear program, which is in the folded cell.
 
 
 # %% tags=["hide-input"]
-def critic(difference, height_cost, slope_cost):
+def best_function(difference, height_cost, slope_cost):
     """Maximise difference @ g, with height_cost * height + slope_cost * slope <= 1."""
     n = len(t)
     value = sparse.eye_array(n, format="csr")
@@ -355,11 +356,11 @@ def critic(difference, height_cost, slope_cost):
 
 
 # %%
-blurred = k(grid, grid) @ (p - q)
+blurred = K @ (p - q)
 witness = {
-    "Total variation": critic(p - q, height_cost=1, slope_cost=0),
-    "Wasserstein": critic(p - q, height_cost=0, slope_cost=1),
-    "Dudley": critic(p - q, height_cost=1, slope_cost=1),
+    "Total variation": best_function(p - q, height_cost=1, slope_cost=0),
+    "Wasserstein": best_function(p - q, height_cost=0, slope_cost=1),
+    "Dudley": best_function(p - q, height_cost=1, slope_cost=1),
     "MMD": blurred / np.sqrt((p - q) @ blurred),
 }
 distance = {name: (p - q) @ g for name, g in witness.items()}
@@ -367,9 +368,9 @@ distance = {name: (p - q) @ g for name, g in witness.items()}
 assert np.isclose(distance["Total variation"], np.abs(p - q).sum()), "TV has a formula."
 assert np.isclose(distance["Wasserstein"], wasserstein_distance(t, t, p, q)), "SciPy agrees."
 from_samples = mmd(k, sample_p(2000), sample_q(2000))
-assert abs(distance["MMD"] - from_samples) < 0.09, "The critic finds the MMD."
+assert abs(distance["MMD"] - from_samples) < 0.09, "The witness attains the MMD."
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "points-witnesses", "caption": "Four critics look at the same pair. Each witness tries to be high where $P$ has more mass (blue) and low where $Q$ has (orange), as far as its limit allows. Note the different vertical scales."}, "image": {"alt": "The densities of P and Q, above four witness functions: a square wave, a zigzag, a zigzag with flat tops, and a smooth wave."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "points-witnesses", "caption": "The witnesses of four distances between the same pair. Each is high where $P$ has more mass (blue) and low where $Q$ has (orange), as far as its limit allows. Note the different vertical scales."}, "image": {"alt": "The densities of P and Q, above four witness functions: a square wave, a zigzag, a zigzag with flat tops, and a smooth wave."}}
 fig, axes = plt.subplots(5, figsize=(6.4, 7), sharex=True, height_ratios=[1.6, 1, 1, 1, 1])
 for weights, name, shade in [(p, "$P$", PALETTE[0]), (q, "$Q$", PALETTE[1])]:
     axes[0].plot(
@@ -394,7 +395,7 @@ axes[-1].set_xlabel("$t$")
 plt.show()
 
 # %% [markdown]
-# All four critics in {numref}`points-witnesses` see the difference, and the MMD's needed no optimisation.
+# All four distances in {numref}`points-witnesses` are positive, and only the MMD's witness needed no optimisation.
 # Its greater advantage appears when we have only samples.
 #
 # Draw two samples from the *same* distribution. The true distance is zero, so whatever we measure between the samples is error.
@@ -428,15 +429,15 @@ for ax, d in zip(axes, (1, 20), strict=True):
     for values, (name, (shade, symbol)) in zip(found.T, looks.items(), strict=True):
         ax.loglog(sizes, values, color=shade, marker=symbol, label=name)
     slope = np.polyfit(np.log(sizes), np.log(found[:, 2]), 1)[0]
-    prose(-0.65 < slope < -0.35, "The MMD falls as one over the square root of n.")
+    prose(-0.65 < slope < -0.35, r"The MMD … falls as $1/\sqrt n$ in both dimensions.")
     ax.set(title=f"dimension $d = {d}$", xlabel="rows in each sample, $n$")
 axes[0].set_ylabel("measured distance (truth: 0)")
 fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
 plt.show()
 
 # %% [markdown]
-# In {numref}`points-rates` total variation is stuck at 2. The samples share no row, so the critic puts $+1$ on one and $-1$ on the other.
-# The Wasserstein critic does nearly the same in high dimension, where all rows are far apart. Dudley's has that weakness too {cite:p}`dudley1969`.
+# In {numref}`points-rates` total variation is stuck at 2. The samples share no row, so the witness can be $+1$ on one and $-1$ on the other.
+# The Wasserstein witness does nearly the same in high dimension, where all rows are far apart. Dudley's has that weakness too {cite:p}`dudley1969`.
 #
 # The MMD escapes because an embedding is just a mean of independent vectors. If $k(x,x) \le R^2$, then in any dimension
 #
@@ -447,12 +448,12 @@ plt.show()
 # For the Gaussian kernel $R = 1$. This is a statement about noise only: the distance between two *different* distributions may well shrink as the dimension grows.
 #
 # (points-characteristic)=
-# ## A kernel that cannot see
+# ## Characteristic kernels
 #
 # Could two distributions land on the same point? A kernel for which this never happens is called {term}`characteristic <characteristic kernel>`. Its MMD is zero only when $P = Q$.
 #
 # The *linear* kernel $k(x,x') = x^\top x'$ has $\Phi(x) = x$, so its embedding is the plain mean.
-# The *cubic* kernel $(1 + x^\top x')^3$ has the powers up to $x^3$ as features. Our $P$ and $Q$ were built to fool both.
+# The *cubic* kernel $(1 + x^\top x')^3$ has the powers up to $x^3$ as features. Our $P$ and $Q$ have the same embedding under both.
 
 # %%
 from mmdlib.kernels import Linear
@@ -464,7 +465,7 @@ kernels = {
 }
 for name, kernel in kernels.items():
     squared = (p - q) @ kernel(grid, grid) @ (p - q)
-    prose((squared > 1e-4) == (name == "Gaussian"), "Only the Gaussian kernel tells P from Q.")
+    prose((squared > 1e-4) == (name == "Gaussian"), "Only the Gaussian kernel tells $P$ from $Q$.")
     print(f"{name:9} MMD(P, Q) = {np.sqrt(abs(squared)):.2f}")
 
 
@@ -503,13 +504,13 @@ glue("points-blind-repeats", 20 * repeats)
 glue("points-exact", distance["MMD"], ".3f")
 
 # %% [markdown]
-# No amount of data helps a kernel that is blind ({numref}`points-blind`). The Gaussian curve levels off at the true distance, {glue:text}`points-exact`.
+# No amount of data helps if the two embeddings are equal ({numref}`points-blind`). The Gaussian curve levels off at the true distance, {glue:text}`points-exact`.
 #
 # The Gaussian kernel is characteristic at every width, and the picture of bumps says why.
 # Its embedding is the distribution blurred by a Gaussian. Blurring multiplies the Fourier transform by another Gaussian, which is nowhere zero.
 # So fine detail is made fainter, but none is erased {cite:p}`sriperumbudur2010`.
 #
-# Faint detail can still drown in noise. The width therefore matters in practice, and {doc}`../5-slides/generalized-mmd` is about choosing it.
+# Faint detail can still drown in noise. The width therefore matters in practice. The next chapter {ref}`chooses it by validation <estimator-width>`, and later ones {doc}`learn it <../3-learning/learning-the-weights>`.
 #
 # ## The answer
 #

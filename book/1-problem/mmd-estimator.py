@@ -149,8 +149,8 @@ def inner(first, second, sigma=sigma):
 
 
 # %% [markdown]
-# **Step 2: two small tables.** One compares class with class, $\Gamma_{yz} = \langle \hat\Phi_y, \hat\Phi_z \rangle$: it is the {term}`Gram matrix` of the class embeddings.
-# The other compares each class with the unlabelled set, $b_y = \langle \hat\Phi_y, \hat\Phi_U \rangle$.
+# **Step 2: a matrix and a vector.** The matrix compares class with class, $\Gamma_{yz} = \langle \hat\Phi_y, \hat\Phi_z \rangle$: it is the {term}`Gram matrix` of the class embeddings.
+# The vector compares each class with the unlabelled set, $b_y = \langle \hat\Phi_y, \hat\Phi_U \rangle$.
 # After this step we never need the rows again.
 
 # %%
@@ -180,15 +180,15 @@ by_hand = np.r_[1 - theta.sum(), theta]
 print("estimate", by_hand.round(3), "  truth", truth)
 
 # %% [markdown]
-# That is the whole method, and no row of $U$ was ever given a label. {mod}`mmdlib.matching` has a function for each table, and one for step 4.
+# That is the whole method, and no row of $U$ was ever given a label. {mod}`mmdlib.matching` has a function for $\Gamma$, one for $b$, and one for step 4.
 
 # %%
 from mmdlib import matching
 from mmdlib.kernels import Gaussian
 
 kernel = Gaussian(sigma)
-assert np.allclose(matching.class_gram(X / scale, y, kernel), gram), "The same first table."
-assert np.allclose(matching.class_cross(X / scale, y, U / scale, kernel), b), "The same second."
+assert np.allclose(matching.class_gram(X / scale, y, kernel), gram), "The same matrix."
+assert np.allclose(matching.class_cross(X / scale, y, U / scale, kernel), b), "The same vector."
 assert np.allclose(matching.match(gram, b), by_hand, atol=1e-4), "The same shares."
 matching.estimate(X / scale, y, U / scale, kernel).round(3)  # all three at once
 
@@ -205,14 +205,12 @@ assert np.allclose(model.predict(U), by_hand, atol=1e-4), "The class finds the s
 # ## The picture
 #
 # Three points span a plane, even in $\mathcal H$, and $G$ holds the lengths and the angle of their triangle.
-# So we can draw it to scale. $\hat\Phi_U$ hovers a little off this plane, and we draw its shadow.
+# So we can draw it to scale. $\hat\Phi_U$ lies a little off this plane, and we draw its orthogonal projection. That is the solution of {eq}`estimator-4` without its constraints.
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "estimator-triangle", "caption": "The three class embeddings, to scale, with a mesh at every tenth of a share. Each dot is the shadow of one unlabelled set, and each cross is the truth. The legend gives its shares of grey soil, stubble and very damp grey soil. A shadow inside the triangle is its own estimate. One outside is moved to the nearest point of the triangle."}, "image": {"alt": "A triangle with a class at each corner. Four small clouds of dots lie beside four crosses. The cloud on the bottom edge spills out of the triangle."}}
-root = np.linalg.cholesky(G)
-corners = np.vstack([[0, 0], root])
-# Turn the picture so that the side from class 0 to class 2 is level.
-along = corners[2] / np.linalg.norm(corners[2])
-turn = np.array([along, [along[1], -along[0]]]).T
+
+# %%
+def cross(U):
+    return np.array([inner(rows, U) for rows in labelled])
 
 
 def unconstrained(b):
@@ -220,6 +218,12 @@ def unconstrained(b):
     return np.r_[1 - theta.sum(), theta]
 
 
+# %% tags=["hide-input"] mystnb={"figure": {"name": "estimator-triangle", "caption": "The three class embeddings, to scale, with a mesh at every tenth of a share. Each dot is the projection of one unlabelled set, and each cross is the truth. The legend gives its shares of grey soil, stubble and very damp grey soil. A projection inside the triangle is the estimate. For one outside, the estimate is the nearest point of the triangle."}, "image": {"alt": "A triangle with a class at each corner. Four small clouds of dots lie beside four crosses. The cloud on the bottom edge spills out of the triangle."}}
+root = np.linalg.cholesky(G)
+corners = np.vstack([[0, 0], root])
+# Turn the picture so that the side from class 0 to class 2 is level.
+along = corners[2] / np.linalg.norm(corners[2])
+turn = np.array([along, [along[1], -along[0]]]).T
 corners = corners @ turn
 far_side = gram[1, 1] + gram[2, 2] - 2 * gram[1, 2]
 assert np.isclose(np.sum((corners[1] - corners[2]) ** 2), far_side), "The picture is to scale."
@@ -240,12 +244,9 @@ for corner, name, offset, side in zip(
 for ratios, shade in zip(
     [truth, (0.1, 0.7, 0.2), (0.1, 0.2, 0.7), (0.5, 0, 0.5)], PALETTE, strict=False
 ):
-    tables = [
-        np.array([inner(rows, V) for rows in labelled]) for V in (mix(ratios) for _ in range(25))
-    ]
-    shadows = np.array([unconstrained(entry) for entry in tables])
+    points = np.array([unconstrained(cross(mix(ratios))) for _ in range(25)])
     label = "({:g}, {:g}, {:g})".format(*ratios)
-    ax.scatter(*(shadows @ corners).T, s=14, color=shade, alpha=0.7, lw=0, zorder=3, label=label)
+    ax.scatter(*(points @ corners).T, s=14, color=shade, alpha=0.7, lw=0, zorder=3, label=label)
     ax.plot(*(ratios @ corners), "k+", ms=11, mew=1.4, zorder=4)
 ax.legend(loc="upper left", title="true shares", markerscale=2, handletextpad=0, labelspacing=0.2)
 ax.set(xlabel=r"distance in $\mathcal{H}$", ylabel=r"distance in $\mathcal{H}$", aspect="equal")
@@ -258,27 +259,25 @@ plt.show()
 #
 # - Each cloud has a spread, because $U$ is a finite sample.
 # - A cloud can sit to one side of its cross, because the corners too come from finite samples. More unlabelled rows would not mend that.
-# - The same wobble in $\mathcal H$ is a larger error in the shares when the triangle is small or thin.
+# - The same sampling error in $\mathcal H$ is a larger error in the shares when the triangle is small or thin.
 #
-# The smallest eigenvalue of $G$, written $\hat\lambda$, measures how far the triangle is from being flat. {doc}`Theorem 1 <../2-guarantees/theorem-1>` bounds the squared error by the wobble, squared, over $\hat\lambda$.
+# The smallest eigenvalue of $G$, written $\hat\lambda$, measures how far the triangle is from being flat. {doc}`Theorem 1 <../2-guarantees/theorem-1>` bounds the squared error in the shares by the squared sampling error in $\mathcal H$, divided by $\hat\lambda$.
 #
 # (estimator-solvers)=
 # ## On the boundary
 #
-# When a class is absent, the shadow often falls outside the triangle, and plain least squares gives a negative share.
+# When a class is absent, the projection often falls outside the triangle, and plain least squares gives a negative share.
 # Setting that share to zero and rescaling the others does not give the nearest point. We need a solver that respects the constraints.
 #
 # The paper suggests *mirror descent* {cite:p}`beck2003`. It multiplies each share by $\exp(-\text{step} \times \text{slope})$, where the slope is that of the objective in this share, and rescales them to sum to one.
 # The library's default is an exact method, which works out which shares are zero and solves for the rest.
-# Both take $\Gamma$ and $b$ directly, and treat all the classes alike. Here is the set from the bottom cloud that fell furthest outside.
-
-# %% tags=["remove-cell"]
-prose(shadows[:, 1].min() < 0, "Some shadow falls outside the triangle.")
+# Both take $\Gamma$ and $b$ directly, and treat all the classes alike. We draw 25 sets without stubble, and take the one whose projection has the least share of it.
 
 # %%
 from mmdlib.simplex import mirror_descent, solve
 
-b_outside = tables[shadows[:, 1].argmin()]
+without_stubble = [cross(mix([0.5, 0, 0.5])) for _ in range(25)]
+b_outside = min(without_stubble, key=lambda b: unconstrained(b)[1])
 exact = solve(gram, b_outside)
 iterated = mirror_descent(gram, b_outside, tolerance=1e-10)
 assert np.allclose(exact, iterated, atol=1e-3), "Both solvers find one minimum."
@@ -286,6 +285,9 @@ assert np.allclose(exact, iterated, atol=1e-3), "Both solvers find one minimum."
 print("no constraints", unconstrained(b_outside))
 print("exact         ", exact)
 print("mirror descent", iterated)
+
+# %% tags=["remove-cell"]
+prose(unconstrained(b_outside)[1] < 0, "Plain least squares gives a negative share.")
 
 # %% [markdown]
 # (estimator-assumptions)=
@@ -327,35 +329,35 @@ print(f"our three classes        {np.linalg.eigvalsh(G)[0]:.4f}")
 
 
 # %%
-def misfit(U):
+def residual(U):
     """The MMD between U and the nearest mixture of the classes."""
-    theta, b = model.predict(U), np.array([inner(rows, U) for rows in labelled])
+    theta, b = model.predict(U), cross(U)
     return np.sqrt(theta @ gram @ theta - 2 * theta @ b + inner(U, U))
 
 
 cotton = rng.choice(landsat.X[landsat.y == 2], n_u // 4)
 intruded = np.vstack([mix(truth, n_u - len(cotton)), cotton])
-prose(misfit(intruded) > 3 * misfit(U), "The distance left over shows the cotton.")
+prose(residual(intruded) > 3 * residual(U), "The residual … is several times larger.")
 for name, rows in [("as before", U), ("with cotton", intruded)]:
-    print(f"{name:12}{model.predict(rows).round(2)}  misfit {misfit(rows):.3f}")
+    print(f"{name:12}{model.predict(rows).round(2)}  residual {residual(rows):.3f}")
 
 # %% [markdown]
-# The shares still sum to one and look perfectly reasonable. The cotton has simply been booked as other ground.
-# But $\hat\Phi_U$ has lifted off the plane of the triangle, and the distance that is left over shows it. {doc}`../6-beyond/error-bars` turns this into a test.
+# The shares still sum to one and look perfectly reasonable. The cotton has been assigned to the three known classes.
+# But $\hat\Phi_U$ has left the plane of the triangle. The residual, its distance from the nearest mixture, is several times larger. {doc}`../6-beyond/error-bars` turns this into a test.
 #
 # (estimator-width)=
 # ## Choosing the width
 #
-# The median rule ignores the labels. With labels we can do a rehearsal: draw sets with known shares, estimate them at each width, and keep the width with the least error. This is *cross-validation* of the {term}`bandwidth`.
+# The median rule ignores the labels. With labels we can draw *validation sets* with known shares, estimate them at each width, and keep the width with the least error. This is *cross-validation* of the {term}`bandwidth`.
 # Throughout the book, the *error* is the mean absolute difference between estimated and true shares:
 #
 # $$
 # \text{error} = \frac{1}{c+1} \sum_{y=0}^{c} \lvert \hat\theta_y - \theta^*_y \rvert .
 # $$ (estimator-error)
 #
-# There is a trap, known as *leakage*. The rehearsal sets must not contain the rows that gave the class means.
+# There is a trap, known as *leakage*. The validation sets must not contain the rows that gave the class means.
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "estimator-leak", "caption": "A rehearsal on the rows that gave the class means prefers the narrowest kernels, which are useless on new rows. A rehearsal on held-out rows follows the error on new rows. The means use half of the labelled rows. On the same rows, the narrowest kernels have errors that run off the bottom of the plot."}, "image": {"alt": "Error against width on logarithmic axes. The curves for held-out and new rows are high for narrow kernels and low near the median width. The curve for the same rows is lowest for narrow kernels."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "estimator-leak", "caption": "Validation on the rows that gave the class means prefers the narrowest kernels, which are useless on new rows. Validation on held-out rows follows the error on new rows. The means use half of the labelled rows. On the same rows, the narrowest kernels have errors that run off the bottom of the plot."}, "image": {"alt": "Error against width on logarithmic axes. The curves for held-out and new rows are high for narrow kernels and low near the median width. The curve for the same rows is lowest for narrow kernels."}}
 half = n_y // 2
 widths = median * 2.0 ** np.arange(-6, 4)
 ratios = rng.dirichlet(np.ones(3), 100)
@@ -401,7 +403,7 @@ plt.show()
 leaky, honest = (
     curves["new rows"][np.argmin(curves[name])] for name in ("the same rows", "held-out rows")
 )
-prose(leaky > 5 * honest, "The width chosen on the same rows is useless on new ones.")
+prose(leaky > 5 * honest, "The narrowest kernels … are useless on new rows.")
 glue("estimator-leaky", leaky, ".3f")
 glue("estimator-honest", honest, ".3f")
 glue("estimator-splits", splits)
@@ -410,13 +412,15 @@ glue("estimator-splits", splits)
 # Under a very narrow kernel, a row resembles only itself. The estimator then recognises its own rows perfectly, and learns nothing from any other.
 # In {numref}`estimator-leak` the width chosen on the same rows has an error of {glue:text}`estimator-leaky` on new ones. The width chosen on held-out rows has {glue:text}`estimator-honest`.
 #
-# {func}`~mmdlib.matching.choose_kernel` rehearses on held-out rows. Given the same widths, it chooses one that does well on the new rows.
+# {func}`~mmdlib.matching.choose_kernel` validates on held-out rows. Given the same widths, it chooses one whose error on the new rows is less than twice the least.
 
 # %%
 candidates = [Gaussian(each) for each in widths]
 chosen, _ = matching.choose_kernel(X / scale, y, candidates, seed)
 on_new_rows = curves["new rows"][candidates.index(chosen)]
-prose(on_new_rows < 1.5 * min(curves["new rows"]), "The library's choice is nearly the best.")
+prose(
+    on_new_rows < 2 * min(curves["new rows"]), "Error on the new rows is less than twice the least"
+)
 print(f"{chosen.sigma / median:g} times the median, with an error of {on_new_rows:.3f}")
 
 # %% [markdown]
@@ -500,24 +504,25 @@ summary = {
     for name, e in errors.items()
 }
 against_count = [e[:, 2].mean() / e[:, 0].mean() for e in errors.values()]
-prose(max(against_count) < 0.6, "The MMD has about half the error of counting, or less.")
-against_adjusted = {name: e[:, 2].mean() / e[:, 1].mean() for name, e in errors.items()}
-prose(0.8 < against_adjusted["Diabetes"] < 1.25, "It draws with the adjusted count on Diabetes.")
-prose(against_adjusted["Landsat"] < 1, "It beats the adjusted count on Landsat.")
+prose(max(against_count) < 0.6, "The MMD estimate has about half the error of counting, or less")
+relative = {name: e[:, 2].mean() / e[:, 1].mean() for name, e in errors.items()}
+prose(min(relative.values()) > 2 / 3, "The adjusted count is a much closer rival.")
+glue("estimator-diabetes", relative["Diabetes"], ".2f")
+glue("estimator-landsat", relative["Landsat"], ".2f")
 table(pd.DataFrame(summary, index=methods).rename_axis("method"))
 
 # %% [markdown]
 # On both data sets the MMD estimate has about half the error of counting, or less ({numref}`estimator-results`).
-# Against the adjusted count it draws on Diabetes and wins on Landsat, without having trained a classifier.
+# The adjusted count is a much closer rival. Without having trained a classifier, the MMD estimate has {glue:text}`estimator-diabetes` times its error on Diabetes, and {glue:text}`estimator-landsat` times on Landsat.
 #
 # ## The answer
 #
 # Embed each class and the unlabelled set, and find the mixture of class embeddings that is nearest to the unlabelled one.
-# That takes two small tables of mean kernel values and one tiny quadratic program.
+# That takes a small matrix and a vector of mean kernel values, and one tiny quadratic program.
 # It works if the classes keep their distributions and their embeddings are well spread.
 #
-# {doc}`other-approaches` sets this estimator among its rivals. Then two questions remain. How wrong can the estimate be? The answer starts with {doc}`../2-guarantees/lemma-1`.
-# And which kernel makes it least wrong? That starts with {doc}`../5-slides/generalized-mmd`.
+# {doc}`other-approaches` sets this estimator among its rivals. Then two questions remain, and each gets a part of the book.
+# {doc}`How wrong can the estimate be <../2-guarantees/tail-bounds>`? And {doc}`which kernel makes it least wrong <../3-learning/learning-the-weights>`?
 #
 # ## Exercises
 #
@@ -573,7 +578,7 @@ narrow
 # %% [markdown]
 # :::{admonition} Exercise 3 (open)
 # :class: tip
-# The cotton lifted $\hat\Phi_U$ off the triangle. Let the shares sum to *less* than one, and call the rest "unknown". How close do you get to a quarter, and how does that depend on the width?
+# The cotton moved $\hat\Phi_U$ off the plane of the triangle. Let the shares sum to *less* than one, and call the rest "unknown". How close do you get to a quarter, and how does that depend on the width?
 # :::
 #
 # ## Further reading

@@ -83,17 +83,22 @@ def corrected(share):
 
 plain_count = classifier.predict(U).mean()
 informed_count = np.mean(corrected(true_share) > 0.5)
-prose(informed_count > true_share + 0.03, "The corrected classifier counts too many.")
+prose(informed_count > true_share + 0.03, "The count is wrong, now on the high side.")
 print(f"truth {true_share:.2f}, count {plain_count:.2f}, after correcting {informed_count:.2f}")
 
 # %% [markdown]
-# Even knowing the answer, it counts wrongly, now on the high side. A good classifier gives every doubtful row to the commoner class. All these remedies aim at getting single rows right, which is another goal than ours.
+# Even with the true share given, the count is wrong, now on the high side. The rule with the fewest errors gives each ambiguous row to the commoner class. All these remedies aim at getting single rows right, which is another goal than ours.
 #
 # (others-em)=
 # ## Maximise the likelihood
 #
-# If we *average* the corrected probabilities in place of counting, and they are accurate, then the true share gives itself back. So look for a share that does.
-# Guess, correct, average, and repeat. This is the {term}`EM algorithm` of {cite:t}`saerens2002`, and it climbs the likelihood of the unlabelled rows.
+# Now *average* the corrected probabilities in place of counting. If the classifier's probabilities are accurate, the true shares $\theta^*$ are a fixed point of
+#
+# $$
+# \theta_y \leftarrow \mathbb{E}_{P_U}\, p_\theta(y \mid x) .
+# $$
+#
+# So iterate this map, with the mean over $U$ in place of the expectation. This is the {term}`EM algorithm` of {cite:t}`saerens2002`. No step lowers the likelihood of the unlabelled rows.
 
 # %%
 by_em = trained[1]
@@ -105,7 +110,7 @@ assert np.isclose(by_em, from_library, atol=0.01), "The library's EM takes the s
 print(f"{by_em:.3f}")
 
 # %% [markdown]
-# EM uses the rows efficiently, but it trusts the probabilities. If they are too bold or too timid, it settles in the wrong place, however many rows there are. Adjusting them first, so that a probability of 0.8 comes true 80% of the time, is called {term}`calibration`, and it helps a great deal {cite:p}`alexandari2020,garg2020`.
+# EM uses the rows efficiently, but it trusts the probabilities. If they are overconfident or underconfident, its estimate is biased, however many rows there are. Adjusting them first, so that a probability of 0.8 comes true 80% of the time, is called {term}`calibration`, and it helps a great deal {cite:p}`alexandari2020,garg2020`.
 #
 # The oldest approach is of the same kind: model the density of each class, and fit their mixture to the unlabelled rows, by likelihood or by some distance {cite:p}`titterington1983`.
 # Below we try one normal distribution for each class. Such a method is only as good as its densities, and those are hard to get right in many dimensions.
@@ -130,17 +135,17 @@ print(f"{PEDR(random_state=seed).fit(X, y).predict(U)[1]:.3f}")
 # (others-means)=
 # ## Match other means
 #
-# **The classifier's verdict.** Take the verdict as the only feature, with the linear kernel. Matching its mean is the {term}`adjusted count` {eq}`count-adjusted`.
+# **The predicted label.** Take the classifier's label as the only feature, with the linear kernel. Matching its mean is the {term}`adjusted count` {eq}`count-adjusted`.
 # For many classes this is *black box shift estimation*, or BBSE {cite:p}`lipton2018`. RLLS adds a penalty that steadies it when rows are few {cite:p}`azizzadenesheli2019`.
 
 
 # %%
-def verdict_matcher(X, y):
+def label_matcher(X, y):
     held_out = cross_val_predict(LogisticRegression(), X, y)
     return MMDQuantifier(Linear(), standardize=False).fit(held_out[:, None], y)
 
 
-by_matching = verdict_matcher(X, y).predict(classifier.predict(U)[:, None])[1]
+by_matching = label_matcher(X, y).predict(classifier.predict(U)[:, None])[1]
 
 flagged = cross_val_predict(LogisticRegression(), X, y)
 fpr, tpr = flagged[y == 0].mean(), flagged[y == 1].mean()
@@ -175,7 +180,7 @@ print(f"{MMDQuantifier(energy_kernel).fit(X, y).predict(U)[1]:.3f}")
 # %% [markdown]
 # (others-kmm)=
 # **A weight for every row.** *Kernel mean matching* {cite:p}`gretton2009` reweights the labelled rows until their embedding meets that of $U$.
-# It is meant for {term}`covariate shift`, where the rows move but $p(y \mid x)$ stays. Under our {term}`label shift`, it is $p(x \mid y)$ that stays. Make the rows of each class share one weight, and it becomes our estimator. That is the step that {cite:t}`zhang2013` took.
+# It is meant for {term}`covariate shift`, where $p(x)$ changes but $p(y \mid x)$ stays. Under our {term}`label shift`, it is $p(x \mid y)$ that stays. Make the rows of each class share one weight, and it becomes our estimator. That is the step that {cite:t}`zhang2013` took.
 #
 # ## Side by side
 #
@@ -185,7 +190,7 @@ print(f"{MMDQuantifier(energy_kernel).fit(X, y).predict(U)[1]:.3f}")
 # %% tags=["hide-input"]
 def errors_on(split):
     X, X_pool, y, y_pool = halves(split)
-    logistic, verdicts = LogisticRegression().fit(X, y), verdict_matcher(X, y)
+    logistic, on_labels = LogisticRegression().fit(X, y), label_matcher(X, y)
     models = {
         "EM, logistic regression": EM(LogisticRegression()),
         "Mixture of normals": EM(QuadraticDiscriminantAnalysis()),
@@ -200,7 +205,7 @@ def errors_on(split):
         rows = clinic(X_pool, y_pool, share, 120)
         labels = logistic.predict(rows)
         found = {"Classify and count": labels.mean()}
-        found["Adjusted count, BBSE"] = verdicts.predict(labels[:, None])[1]
+        found["Adjusted count, BBSE"] = on_labels.predict(labels[:, None])[1]
         found |= {name: model.predict(rows)[1] for name, model in models.items()}
         records.append((pd.Series(found) - share).abs())
     return pd.DataFrame(records).mean()
@@ -209,15 +214,15 @@ def errors_on(split):
 errors = pd.DataFrame([errors_on(seed + split) for split in range(splits)])
 summary = pd.DataFrame({"error": errors.mean(), "standard error": errors.sem()})
 direct = summary.error.iloc[1:]
-prose(direct.max() < summary.error.iloc[0], "Every direct method beats counting.")
+prose(direct.max() < summary.error.iloc[0], "Every other method beats counting.")
 close = direct.drop(["Mixture of normals", "PE-DR"])
-prose(close.idxmin().startswith("EM") and np.ptp(close) < 0.03, "EM leads by a little.")
-prose(direct.nlargest(2).index.difference(close.index).size == 2, "Two methods trail.")
+prose(np.ptp(close) < 0.03, "EM and the three that match means are within 0.03 of each other")
+prose(direct.drop(close.index).min() > close.mean(), "The two … have more error than their mean")
 glue("others-splits", splits)
 table(summary.rename_axis("method"))
 
 # %% [markdown]
-# Every direct method beats counting. EM does best here, the three that match means are a little behind, and the two that model densities or their ratio trail.
+# Every other method beats counting. EM and the three that match means are within 0.03 of each other, and so few splits cannot rank them. The two that model densities or their ratio have more error than their mean.
 # This is one small data set. {doc}`The experiments <../4-experiments/protocol>` compare the paper's methods on many, and {doc}`../6-beyond/better-estimator` brings in more recent ones.
 #
 # ## The answer
@@ -230,11 +235,11 @@ table(summary.rename_axis("method"))
 #
 # :::{admonition} Exercise 1
 # :class: tip
-# Make the classifier overconfident, by cubing its odds. Its verdicts stay the same. What happens to EM, and to the adjusted count?
+# Make the classifier overconfident, by cubing its odds. Its predicted labels stay the same. What happens to EM, and to the adjusted count?
 # :::
 #
 # :::{dropdown} Solution in words
-# The adjusted count uses only the verdicts, so it does not move. As the probabilities harden to 0 and 1, the correction {eq}`others-bayes` loses its effect, and EM slides towards the plain count.
+# The adjusted count uses only the labels, so it does not move. As the probabilities harden to 0 and 1, the correction {eq}`others-bayes` loses its effect, and EM slides towards the plain count.
 # :::
 
 # %% tags=["solution"]
@@ -242,7 +247,7 @@ share = trained[1]
 for _ in range(2000):
     weighted = probabilities**3 * [1 - share, share] / trained
     share = np.mean(weighted[:, 1] / weighted.sum(axis=1))
-prose(plain_count < share < by_em, "With bold probabilities, EM slides towards the count.")
+prose(plain_count < share < by_em, "EM slides towards the plain count.")
 print(f"EM {by_em:.2f}, overconfident EM {share:.2f}, count {plain_count:.2f}")
 
 # %% [markdown]

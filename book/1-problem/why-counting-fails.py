@@ -65,6 +65,9 @@ print(f"accuracy       {np.mean(predicted == y_pool):.0%}")
 print(f"true share     {y_pool.mean():.0%}")
 print(f"counted share  {predicted.mean():.0%}")
 
+# %% tags=["remove-cell"]
+prose(predicted.mean() < y_pool.mean(), "The count comes out low.")
+
 # %% [markdown]
 # The classifier misses some patients who are ill, and flags some who are not.
 # We might have hoped that the two mistakes would cancel. They do in part, but the count comes out low.
@@ -124,6 +127,12 @@ axes[-1].set_xlabel("the classifier's probability of diabetes")
 axes[-1].legend(loc="upper left")
 plt.show()
 
+# %% tags=["remove-cell"]
+counted = {share: predicted[rows].mean() for share, rows in clinics.items()}
+low_share, _, high_share = clinic_shares
+prose(counted[low_share] > 2 * low_share, "The count is several times too high in the first clinic")
+prose(counted[high_share] < high_share - 0.2, "The count is … far too low in the last.")
+
 # %% [markdown]
 # The count is several times too high in the first clinic, and far too low in the last.
 # {numref}`count-clinics` shows why. False alarms come from class 0 and misses come from class 1.
@@ -153,10 +162,6 @@ noise = 0.5 / np.sqrt(40 * n_u) + 1 / n_u  # of sampling, and of rounding to who
 assert np.allclose(counts.mean(axis=1), line, atol=4 * noise), "The mean count is on the line."
 
 # %% tags=["remove-cell"]
-prose(predicted.mean() < y_pool.mean(), "Even at the training share the count is low.")
-low_share, _, high_share = clinic_shares
-prose(predicted[clinics[low_share]].mean() > 2 * low_share, "The first count is far too high.")
-prose(predicted[clinics[high_share]].mean() < high_share - 0.2, "The last is far too low.")
 glue("count-rows", len(diabetes.y), ",d")
 glue("count-fpr", fpr, ".0%")
 glue("count-tpr", tpr, ".0%")
@@ -228,7 +233,7 @@ table(ends.rename_axis("method"), ".2f")
 # $$ (count-adjusted)
 #
 # This is the {term}`adjusted count` {cite:p}`forman2008`. The two rates must come from the labelled patients, because a real clinic gives us no labels.
-# A classifier flatters itself on the rows it was trained on. So we cut the labelled rows into five parts, and label each by a classifier that was trained on the other four.
+# A classifier makes fewer errors on its training rows than on new ones. So we cut the labelled rows into five parts, and label each by a classifier that was trained on the other four.
 # This is cross-validation or, when its predictions go into a further estimate, {term}`cross-fitting`.
 
 
@@ -265,10 +270,11 @@ ax.legend()
 plt.show()
 
 # %% tags=["remove-cell"]
-prose(np.abs(adjusted - shares).mean() < np.abs(plain - shares).mean(), "The error falls.")
+before, after = np.abs(plain - shares).mean(), np.abs(adjusted - shares).mean()
+prose(after < before, "The mean absolute error falls")
 glue("count-repeats", repeats)
-glue("count-plain-error", np.abs(plain - shares).mean(), ".3f")
-glue("count-adjusted-error", np.abs(adjusted - shares).mean(), ".3f")
+glue("count-plain-error", before, ".3f")
+glue("count-adjusted-error", after, ".3f")
 
 # %% [markdown]
 # The mean absolute error falls from {glue:text}`count-plain-error` to {glue:text}`count-adjusted-error`.
@@ -297,12 +303,13 @@ solution = nnls(M, count)[0]
 solution /= solution.sum()
 
 # %% tags=["remove-cell"]
-prose(count.argmax() != truth.argmax() == solution.argmax(), "Only adjusting finds the largest.")
+prose(count.argmax() != truth.argmax(), "Counting … names the wrong class as the largest.")
+prose(solution.argmax() == truth.argmax(), "The adjusted count names the right one.")
 glue("count-landsat-accuracy", surveyor.score(new_patches, new_kinds), ".0%")
 glue("count-landsat-damp", count[3], ".0%")
 glue("count-landsat-adjusted", solution[3], ".0%")
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "count-landsat", "caption": "Counting hands most of the damp grey soil to its two neighbours, and names the wrong class as the largest. Adjusting hands it back."}, "image": {"alt": "Bars of counted and adjusted share for six kinds of ground, with the true share marked. The counted bar for damp grey soil is less than half as long as it should be."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "count-landsat", "caption": "Counting assigns most of the damp grey soil to the two other grey soils, and names the wrong class as the largest. The adjusted count names the right one."}, "image": {"alt": "Bars of counted and adjusted share for six kinds of ground, with the true share marked. The counted bar for damp grey soil is less than half as long as it should be."}}
 ground = ["red soil", "cotton", "grey soil", "damp grey soil", "stubble", "very damp grey soil"]
 place = np.array([0, 1, 3, 4, 2, 5])
 fig, ax = plt.subplots()
@@ -335,7 +342,7 @@ plt.show()
 # We can estimate the left side from the unlabelled rows, and each mean on the right from the labelled rows.
 # That leaves one linear equation in $\theta$.
 #
-# The adjusted count takes $g$ to be a classifier's verdict. But any $g$ whose mean differs between the classes will do.
+# The adjusted count takes $g$ to be a classifier's predicted label. But any $g$ whose mean differs between the classes will do.
 # Here is the last of our three clinics, estimated from nothing but the mean glucose level.
 
 # %%

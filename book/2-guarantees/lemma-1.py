@@ -13,7 +13,7 @@ n = 200  # labelled rows in each class
 n_u = 100  # unlabelled rows
 delta = 0.05  # the chance that a bound may fail
 sigma = 1.0  # the kernel's width
-seed = 1
+seed = 0
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
@@ -97,7 +97,7 @@ if not 0 < delta < 1:
 #
 # The square of a mean never exceeds the mean of the square (Jensen's inequality). So $\mathbb{E}\lVert f \rVert \le R\kappa$.
 #
-# **Step 3: one row's influence.** Replacing row $i$ moves $f$ by at most $d_i = \lvert a_i \rvert \rho$. By the triangle inequality, it moves $\lVert f \rVert$ no further.
+# **Step 3: bounded differences.** Replacing row $i$ moves $f$ by at most $d_i = \lvert a_i \rvert \rho$. By the triangle inequality, it moves $\lVert f \rVert$ no further.
 #
 # So $\sum_i d_i^2 = \rho^2\kappa^2$, and McDiarmid's inequality gives
 #
@@ -112,9 +112,9 @@ if not 0 < delta < 1:
 # Then {eq}`lemma1-residual` is at most $R\sqrt{\psi}\,\big(1 + \sqrt{\log(2/\delta)}\big)$. Square it.
 # :::
 #
-# The paper's proof has the same plan, but rounds up earlier. We keep {eq}`lemma1-residual` for {doc}`later <../6-beyond/sharper-bounds>`.
+# The paper's proof has the same plan, but rounds up earlier. We keep {eq}`lemma1-residual` for {doc}`../6-beyond/sharper-bounds`.
 #
-# It has a plain reading. The same steps, applied to a simple average of $m$ rows, give the same bound with $\kappa^2 = 1/m$. So the labelled and the unlabelled rows together are worth $1/\kappa^2$ rows, their {term}`effective sample size`.
+# It has a plain reading. The same steps, applied to a simple average of $m$ rows, give the same bound with $\kappa^2 = 1/m$. So $1/\kappa^2$ is the {term}`effective sample size` of the labelled and the unlabelled rows together.
 #
 # ## Checking each step
 #
@@ -188,7 +188,7 @@ for name, (classes, theta) in cases.items():
     assert moment <= kappa(theta) ** 2, f"{name}: no variance can exceed R²."
 
 # %% [markdown]
-# **One row's influence.** We draw the rows, replace one by every possible value, and record the largest change in $\lVert f \rVert$ as a fraction of its limit $\lvert a_i \rvert \rho$.
+# **Bounded differences.** We draw the rows, replace one by every possible value, and record the largest change in $\lVert f \rVert$ as a fraction of its limit $\lvert a_i \rvert \rho$.
 
 # %%
 rho = np.sqrt(2)
@@ -265,7 +265,7 @@ factors = slack / slack.shift(fill_value=1)
 assert (factors.iloc[2:] >= 1).all(axis=None), "Rounding up can only loosen the bound."
 
 # %% tags=["remove-cell"]
-prose(factors[many].idxmax() == slack.index[-1], "With five classes the last step costs most.")
+prose(factors[many].idxmax() == slack.index[-1], "With five classes the last bar is the longest.")
 glue("lemma1-trials", trials, ",d")
 glue("lemma1-slack-two", slack[few].iloc[-1], ".0f")
 glue("lemma1-slack-five", slack[many].iloc[-1], ".0f")
@@ -289,7 +289,7 @@ plt.show()
 # %% [markdown]
 # The first three bars of {numref}`lemma1-slack-figure` are the price of a short argument that knows nothing about the distributions.
 # The last three are step 4, and can be avoided. They cost a factor of {glue:text}`lemma1-last-two` with two classes and {glue:text}`lemma1-last-five` with five.
-# In particular the $c^2$ in $\psi$ is not needed: $\kappa^2$ does not grow with the number of classes at all.
+# With five classes the last bar is the longest. It brings in the $c^2$ of $\psi$, which is not needed: $\kappa^2$ does not grow with the number of classes at all.
 #
 # ## The answer
 #
@@ -339,7 +339,7 @@ print(f"rows of class 0: {by_kappa} by kappa, {by_psi} by psi")
 # :::{admonition} Exercise 3 (open)
 # :class: tip
 # Step 1 throws away $h(\hat\theta)$. But the estimate can absorb only the part of $f$ that lies in the span of the $c$ differences between class means.
-# Can you bound that part alone, and win back the first bar? The difficulty is that the span is random, and depends on the same rows as $f$.
+# Can you bound that part alone, and so remove the factor of the first bar? The difficulty is that the span is random, and depends on the same rows as $f$.
 # :::
 #
 # ## Further reading

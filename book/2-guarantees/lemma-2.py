@@ -12,7 +12,7 @@ profile = "quick"
 n = 30  # rows in each class and in U, where the steps of a proof are checked
 delta = 0.05  # the chance that a bound may fail
 sigma = 1.0  # the kernel's width
-seed = 2
+seed = 0
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
@@ -21,6 +21,7 @@ import pandas as pd
 from scipy.stats import binom, norm
 
 from mmdbook.notebook import PALETTE, check_counts, glue, prose, setup, table
+from mmdbook.play import play
 from mmdbook.populations import Population, four_cases, gaussian_classes, has_mean, seldom
 from mmdlib import bounds
 
@@ -32,12 +33,12 @@ if not 0 < delta < 1:
     raise ValueError("Choose delta strictly between 0 and 1, such as 0.05.")
 
 # %% [markdown]
-# ## Part 1: a bowl with a known curvature
+# ## Part 1: strong convexity
 #
 # The ratios sum to one, so the paper drops $\theta_0$. Let $\hat A$ have the $c$ columns $\hat\Phi_y - \hat\Phi_0$, and let $\hat a = \hat\Phi_U - \hat\Phi_0$.
 # Then the objective is $h(\theta) = \lVert \hat A\theta - \hat a \rVert^2$. In this chapter and the next, a vector of ratios holds classes $1$ to $c$.
 #
-# The graph of $h$ is a bowl whose shape is set by $G = \hat A^\top \hat A$. The least eigenvalue $\hat\lambda$ of $G$ measures its curvature in the flattest direction. A bowl that curves upwards by at least a fixed amount in every direction is called {term}`strongly convex <strong convexity>`.
+# The graph of $h$ is a bowl whose shape is set by $G = \hat A^\top \hat A$. The least eigenvalue $\hat\lambda$ of $G$ measures its curvature in the flattest direction. A function that curves upwards by at least a fixed amount in every direction is called {term}`strongly convex <strong convexity>`.
 # With two classes, $\hat\lambda$ is simply the squared distance between the two means.
 #
 # :::{prf:lemma} Lemma 2.1 (Iyer et al.)
@@ -75,9 +76,19 @@ if not 0 < delta < 1:
 # Inside the simplex the gradient at $\hat\theta$ is zero. On the boundary it need not be, and the *negative* gradient points out of the simplex.
 # (The paper puts the gradient itself in the normal cone. That is a slip of sign, and the inequality that it draws is the right one.)
 #
+# The figure draws the proof for three classes. The first plot shows the simplex and the contours of $h$, which are ellipses around its unconstrained minimum. Sampling noise moves that minimum away from $\theta^*$.
+# Once it leaves the simplex, $\hat\theta$ is the point where a contour touches the boundary, and $-\nabla h$ makes an angle of at least 90° with $u$.
+# The second plot shows the rise of $h$ along that segment, $h(\hat\theta + tu) - h(\hat\theta)$, above the two lower bounds of {eq}`lemma2-bowl`.
+#
+# Set the noise to a small value, and see the first bound become exact. Then move class 2 towards class 1: the ellipses stretch, $\hat\lambda$ falls, and the same gap in $h$ allows a larger error.
+
+# %% tags=["hide-input"]
+play("convexity")
+
+# %% [markdown]
 # We check the three steps on {ref}`the four cases <lemma1-cases>` of the last chapter. The samples are small, so that many estimates land on the boundary.
 # The first-order condition is checked towards every corner of the simplex, which covers all directions.
-# The *slope* in the table is the term that we dropped, $\nabla h(\hat\theta)^\top u$.
+# The *slope* in the table is the term that we dropped, $\nabla h(\hat\theta)^\top u$. It can be positive only when the estimate is on the boundary.
 
 
 # %%
@@ -88,14 +99,14 @@ def check_part_1(classes, theta):
     u = theta[1:] - estimate
     gradient = 2 * np.einsum("tyf,tf->ty", A, run.misfit(run.estimate))
     slope = np.sum(gradient * u, axis=1)
-    bowl = np.sum(np.einsum("ty,tyf->tf", u, A) ** 2, axis=1)
+    quadratic = np.sum(np.einsum("ty,tyf->tf", u, A) ** 2, axis=1)
 
-    assert np.allclose(run.objective_gap, slope + bowl), "The expansion must be exact."
+    assert np.allclose(run.objective_gap, slope + quadratic), "The expansion must be exact."
     for corner in np.eye(len(theta))[:, 1:]:
         towards = np.sum(gradient * (corner - estimate), axis=1)
         assert np.all(towards > -1e-7), "h must not fall towards any corner."
     floor = run.mineig * run.squared_error
-    assert np.all(floor <= bowl + 1e-12), "The bowl must be at least this steep."
+    assert np.all(floor <= quadratic + 1e-12), "The curvature must be at least λ."
     assert np.all(floor <= run.objective_gap + 1e-7), "Lemma 2.1 must hold in every sample."
     return np.mean(run.estimate.min(axis=1) == 0), np.mean(slope > 1e-8)
 
@@ -106,7 +117,7 @@ report = {name: check_part_1(*case) for name, case in cases.items()}
 # %% tags=["hide-input"]
 columns = ["estimate on the boundary", "slope above zero"]
 frame = pd.DataFrame.from_dict(report, orient="index", columns=columns).rename_axis("case")
-prose(frame[columns[1]].max() > 0.02, "The slope is above zero in a fair number of samples.")
+assert (frame[columns[1]] <= frame[columns[0]]).all(), "Inside the simplex the gradient is zero."
 table(frame, ".1%")
 
 # %% [markdown]
@@ -159,7 +170,10 @@ two, _ = cases["2 classes, inside"]
 large = two.draw([1, 0], 10_000, 1, trials, rng)
 zeta = np.abs(two.mineig - large.mineig)  # two classes: G is one number
 claimed = printed_bound(10_000, c=1)
-prose(min(zeta.mean(), zeta.std()) > 50 * claimed, "Both are far above the printed bound.")
+prose(
+    min(zeta.mean(), zeta.std()) > 50 * claimed,
+    "Both the mean and the spread … are far above the printed bound",
+)
 print(f"mean {zeta.mean():.5f}, s.d. {zeta.std():.5f}, printed bound {claimed:.5f}")
 
 # %% [markdown]
@@ -187,19 +201,18 @@ def exact_failure(n):
 
 
 failures = {size: exact_failure(size) for size in (50, 100, 1000, 10_000)}
-prose(min(failures.values()) > 5 * delta, "The bound fails far more often than it may.")
+prose(min(failures.values()) > 5 * delta, "The bound fails far more often.")
 for size, probability in failures.items():
     print(f"n = {size:6,}: fails with probability {probability:.3f}")
 
 # %% [markdown]
-# The lemma allows only $\delta$ = {glue:text}`lemma2-delta`. More data makes things worse, and the limit is one half.
+# The lemma allows only $\delta$ = {glue:text}`lemma2-delta`, and the bound fails far more often. More data makes things worse, and the limit is one half.
 # To see why, note that $\sqrt{n}(\bar\lambda - \hat\lambda)$ tends to a centred normal distribution, by the central limit theorem. Meanwhile $\sqrt{n}$ times the bound tends to zero.
 # In the limit the bound only says that $\hat\lambda$ errs upwards, which it does half of the time.
 #
 # Nothing here is special to coins. {numref}`lemma2-failure-figure` adds Gaussian classes.
 
-# %% tags=["hide-input"]
-sizes = np.rint(np.logspace(1, 5, 9)).astype(int)
+# %%
 populations = {
     "two coins": Population(
         [[0], [1]], [[3 / 4, 1 / 4], [1 / 4, 3 / 4]], lambda A, B: 1.0 * (A == B.T)
@@ -207,6 +220,9 @@ populations = {
     "2 Gaussian classes": gaussian_classes([0, 2], sigma),
     "5 Gaussian classes": gaussian_classes([0, 2, 4, 6, 8], sigma),
 }
+
+# %% tags=["hide-input"]
+sizes = np.rint(np.logspace(1, 5, 9)).astype(int)
 measured, failure_rate = {}, {}
 for name, classes in populations.items():
     c = len(classes.gram) - 1  # U plays no part in this lemma, so it gets one row
@@ -216,7 +232,7 @@ for name, classes in populations.items():
     failure_rate[name] = np.mean(
         classes.mineig - measured[name] > printed_bound(sizes, c)[:, None], axis=1
     )
-    prose(abs(failure_rate[name][-1] - 1 / 2) < 0.06, f"For {name}, it fails half of the time.")
+    prose(abs(failure_rate[name][-1] - 1 / 2) < 0.06, "It fails in half of them.")
 
 exact = np.array([exact_failure(size) for size in sizes])
 noise = 5 * 0.5 / np.sqrt(trials)
@@ -340,7 +356,7 @@ for name, classes in populations.items():
 quantile = np.quantile(two.mineig - measured["2 Gaussian classes"], 1 - delta, axis=1)
 replacement = 2 * etas["2 Gaussian classes"] * np.sqrt(two.mineig)
 rate = np.polyfit(np.log(sizes[2:]), np.log(np.abs(quantile[2:])), 1)[0]
-prose(abs(rate + 1 / 2) < 0.04, "The measured quantile falls with slope −1/2.")
+prose(abs(rate + 1 / 2) < 0.04, "The replacement runs parallel")
 
 # %% tags=["remove-cell"]
 glue("lemma2-misses", int(misses), ",d")
@@ -391,12 +407,12 @@ print(f"predicted {bias:.3f}, measured {small.mean() - two.mineig:.3f}")
 # :::
 #
 # :::{dropdown} Solution in words
-# The difference $d = \hat p_1 - \hat p_0$ has variance $3/(8n)$. The slope of $2d^2$ at $d = 1/2$ is 2, so the variance is $4 \times 3/8 = 3/2$.
+# The difference $d = \hat p_1 - \hat p_0$ has variance $3/(8n)$. The slope of $2d^2$ at $d = 1/2$ is 2, so the variance is $4 \times 3/8 = 3/2$. The normal limit is within 0.01 of the exact sum.
 # :::
 
 # %% tags=["solution"]
 predicted = norm.sf(printed_bound(1000, c=1) / np.sqrt(1.5 / 1000))
-prose(abs(predicted - exact_failure(1000)) < 0.01, "The normal limit predicts the exact sum.")
+prose(abs(predicted - exact_failure(1000)) < 0.01, "The normal limit is within 0.01")
 print(f"normal {predicted:.3f}, exact {exact_failure(1000):.3f}")
 
 # %% [markdown]

@@ -5,7 +5,7 @@
 #
 # The estimator is built from averages of feature vectors. To say how wrong it can be, we must say how wrong an average can be, for any distribution and any number of rows.
 #
-# The tools for that are called {term}`concentration inequalities <concentration inequality>`, and this chapter builds them on plain numbers. They all come from one trick, and we try each on a coin.
+# The tools for that are called {term}`concentration inequalities <concentration inequality>`, and this chapter builds them on plain numbers. They all come from one method, and we try each on a coin.
 # If you know the inequalities of McDiarmid and Bernstein, go on to {doc}`Lemma 1 <lemma-1>`.
 
 # %% tags=["parameters"]
@@ -45,11 +45,11 @@ if not (n >= 1 and 0 < p < 1 and 0 < delta < 1):
 # :::
 #
 # (concentration-trick)=
-# ## Chernoff's trick
+# ## The Chernoff method
 #
 # Let $Z$ be any random number. We want a distance above its mean that it seldom exceeds: a {term}`deviation bound`.
 #
-# The trick is to apply Markov's inequality to an exponential of $Z$. For $s > 0$, define
+# The method is to apply Markov's inequality to an exponential of $Z$. For $s > 0$, define
 #
 # $$
 # \chi(s) = \log \mathbb{E}\, e^{s(Z - \mathbb{E} Z)} .
@@ -74,7 +74,7 @@ if not (n >= 1 and 0 < p < 1 and 0 < delta < 1):
 # Z - \mathbb{E} Z \le \sqrt{2VL} .
 # $$ (concentration-normal)
 #
-# Let us try the trick on the share of heads in $n$ tosses. Here $\chi$ is known exactly, and so is the smallest valid bound.
+# Let us try the method on the share of heads in $n$ tosses. Here $\chi$ is known exactly, and so is the smallest valid bound.
 
 
 # %%
@@ -135,14 +135,14 @@ print(f"exact {exact_bound(p):.4f}, Chernoff's {chernoff:.4f}")
 # :::{prf:proof}
 # **Step 1: make it a sum.** Reveal the variables one at a time. Let $Z_i$ be the expected value of $Z$, given the first $i$ of them.
 #
-# This forecast starts at $Z_0 = \mathbb{E} Z$ and ends at $Z_n = Z$. So $Z - \mathbb{E} Z$ is the sum of the updates $Z_i - Z_{i-1}$. The sequence of forecasts is called the {term}`Doob martingale` of $Z$.
+# This sequence starts at $Z_0 = \mathbb{E} Z$ and ends at $Z_n = Z$. So $Z - \mathbb{E} Z$ is the sum of the updates $Z_i - Z_{i-1}$. The sequence is called the {term}`Doob martingale` of $Z$.
 #
 # **Step 2: bound one update.** Fix the first $i-1$ variables. The next update has mean zero, because $Z_{i-1}$ is the average of $Z_i$.
 #
 # Two values of $x_i$ give values of $Z$ within $d_i$ of each other, whatever comes later. By independence, what comes later has the same distribution in both cases.
-# So the two forecasts are within $d_i$ too, and Hoeffding's lemma applies.
+# So the two values of $Z_i$ are within $d_i$ too, and Hoeffding's lemma applies.
 #
-# **Step 3: peel the updates off.** This step carries the proof. In $\mathbb{E}\, e^{s(Z_n - Z_0)}$, average over $x_n$ first. Only the last update depends on it, and step 2 bounds its factor by $e^{s^2 d_n^2/8}$.
+# **Step 3: condition on one variable at a time.** This step carries the proof. In $\mathbb{E}\, e^{s(Z_n - Z_0)}$, average over $x_n$ first. Only the last update depends on it, and step 2 bounds its factor by $e^{s^2 d_n^2/8}$.
 #
 # Do the same for $x_{n-1}$, and so on. We get $\chi(s) \le s^2 \sum_i d_i^2/8$, and {eq}`concentration-normal` finishes the proof.
 # :::
@@ -178,7 +178,7 @@ print(f"exact {exact_bound(p):.4f}, Chernoff's {chernoff:.4f}")
 # \chi(s) \le V \sum_{j \ge 2} \frac{s^j M^{j-2}}{j!} .
 # $$ (concentration-bennett)
 #
-# Putting this into Chernoff's trick as it stands gives *Bennett's inequality*. One more step gives a simpler formula.
+# Putting this into the Chernoff bound as it stands gives *Bennett's inequality*. One more step gives a simpler formula.
 #
 # **Step 3: a geometric series.** We have $j! \ge 2 \cdot 3^{j-2}$. So, for $s < 3/M$,
 #
@@ -236,7 +236,7 @@ plt.show()
 #
 # An average of $n$ bounded terms seldom strays by more than a constant times $\sqrt{\log(1/\delta)/n}$. The constant is set by the range or, if we know it, by the standard deviation.
 #
-# The paper uses the range, and so do the next three chapters. We come back to the variance {doc}`afterwards <../6-beyond/measured-variances>`.
+# The paper uses the range, and so do the next three chapters. The variance returns when we go beyond the paper, in {doc}`../6-beyond/measured-variances`.
 #
 # ## Exercises
 #

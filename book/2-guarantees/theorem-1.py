@@ -11,7 +11,7 @@ profile = "quick"
 delta = 0.05  # the chance that a bound may fail
 sigma = 1.0  # the kernel's width, where the text names no other
 drift = 0.3  # how far the classes move, where we break A1
-seed = 3
+seed = 0
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
@@ -145,7 +145,8 @@ def root_bound(n_y, n_u, S):
 separations, unlabelled = (0.3, 0.5, 0.7, 0.9), (2000, 25_000, 50_000)
 curve = np.vectorize(root_bound)
 n_axis, S_axis = 2 * np.rint(np.logspace(3, 6, 60) / 2), np.linspace(0.05, 2, 120)
-prose(root_bound(1000, 50_000, 1) > 0.98 * root_bound(1000, 25_000, 1), "It gains almost nothing.")
+doubled = root_bound(1000, 50_000, 1) / root_bound(1000, 25_000, 1)
+prose(doubled > 0.98, "Going from 25,000 unlabelled rows to 50,000 gains almost nothing")
 
 fig, (top, bottom) = plt.subplots(2, figsize=(6.4, 6))
 for S in separations:
@@ -207,7 +208,7 @@ looseness = np.concatenate(
     + [curve(1000, n_u, S_points) / found for n_u, found in by_separation.items()]
 )
 assert looseness.min() > 1, "The bound must lie above the true quantile."
-prose(root_bound(200, 100, 0.7) > 1, "At the sizes of the experiments, the bound is above 1.")
+prose(root_bound(200, 100, 0.7) > 1, "At $S/R = 0.7$ the bound on the error is above 1")
 
 # %% tags=["remove-cell"]
 glue("theorem1-loose-least", looseness.min(), ".0f")
@@ -239,7 +240,7 @@ plt.show()
 
 # %% [markdown]
 # The paper calls the bounds "quite tight" once $S/R \ge 0.7$. With many thousands of rows they are indeed small. But take a size from its experiments: 200 rows in each class, and 100 unlabelled.
-# At $S/R = 0.7$ the bound on the error is {glue:text}`theorem1-table-bound`, though no ratio can be wrong by more than 1. The measured quantile is {glue:text}`theorem1-table-truth`.
+# At $S/R = 0.7$ the bound on the error is above 1, at {glue:text}`theorem1-table-bound`, though no ratio can be wrong by more than 1. The measured quantile is {glue:text}`theorem1-table-truth`.
 #
 # (theorem1-sizes)=
 # ### When does it start to say something?
@@ -291,7 +292,7 @@ play("bounds")
 errors = {name: np.array([quantile(run) for run in runs[name]]) for name in cases}
 for name, error in errors.items():
     slope = np.polyfit(np.log(sizes), np.log(error**2), 1)[0]
-    prose(abs(slope + 1) < 0.06, f"{name}: the squared error falls like 1/n.")
+    prose(abs(slope + 1) < 0.06, "So $1/n$ is the true rate of the squared error")
     print(f"{name:20} slope {slope:.2f}")
 
 # %% [markdown]
@@ -374,15 +375,15 @@ for ax, (name, drawn) in zip(axes, broken.items(), strict=True):
     gaps = [bounds.objective_gap_bound([n] * count, n, delta=delta) for n in sizes]
     bound = np.sqrt(np.divide(gaps, [np.median(run.mineig) for run in drawn]))
     error = [quantile(run) for run in drawn]
-    prose(error[-1] > 0.8 * error[-2], f"Without {name}, the error stops falling.")
+    prose(error[-1] > 0.8 * error[-2], "In all three cases the error stops falling.")
     if name == "A1":
-        prose(bound[-1] < error[-1], "Under drift, the bound becomes false.")
+        prose(bound[-1] < error[-1], "The bound goes on falling and becomes false.")
     else:
-        prose(bound.min() > 1, f"Without {name}, the bound stays above 1.")
+        prose(bound.min() > 1, "In the other two it stays above 1")
     ax.loglog(sizes, bound, color=PALETTE[3], label="bound, median")
     ax.loglog(sizes, error, "o-", color=PALETTE[0], label=f"error, {percent} quantile")
     ax.set(title=f"{titles[name]} ({name})", ylabel="error")
-prose(mended[-1] < mended[0] / 50, "A Gaussian kernel cures the third case.")
+prose(mended[-1] < mended[0] / 50, "A better kernel cures the third case.")
 other = axes[2].loglog(sizes, mended, "s--", color=PALETTE[2], label="error with a Gaussian kernel")
 axes[0].legend()
 axes[2].legend(handles=other, loc="lower left")
@@ -404,8 +405,10 @@ glue("theorem1-drift", np.sqrt(np.median(broken["A1"][-1].squared_error)), ".2f"
 #
 # ## The answer
 #
-# The error is at most a constant over $\sqrt{n \hat\lambda}$, provided that the classes have not changed. Both parts of the theorem hold, and the rate is exact.
-# The constant is too large to give a useful error bar, or {term}`confidence interval`, above all with many classes. {doc}`The next chapter <../6-beyond/measured-variances>` starts to bring it down.
+# With $n$ rows in each class and in $U$, the error is at most of order $(c+2)R/\sqrt{n \hat\lambda}$, provided that label shift holds. Both parts of the theorem are true, and the rate in $n$ is the measured one.
+# The constant is too large to give a useful error bar, or {term}`confidence interval`, above all with many classes. {doc}`../6-beyond/sharper-bounds` will reduce it.
+#
+# The kernel enters the bound only through $R^2/\hat\lambda$, which the labelled rows let us compute. So we can choose the kernel to make the bound small. That is the paper's next step, and {doc}`ours <../3-learning/learning-the-weights>`.
 #
 # ## Exercises
 #

@@ -4,7 +4,7 @@
 # The generalized MMD tries every kernel in a class, and keeps the largest answer. Try enough kernels, and one of them might find a difference in any two samples.
 # **When is the generalized MMD of the samples close to that of the distributions?**
 #
-# We prove the theorem and the proposition on the slides of {cite:t}`sriperumbudur2009`. The tools, {term}`symmetrisation` and {term}`chaining`, serve for any "best of many" statistic. They belong to the theory of *empirical processes*.
+# We prove the theorem and the proposition on the slides of {cite:t}`sriperumbudur2009`. The tools, symmetrisation and chaining, serve for any "best of many" statistic. They belong to the theory of *empirical processes*.
 
 # %% tags=["parameters"]
 profile = "quick"
@@ -30,7 +30,7 @@ if len(set(sizes)) < 2 or min(sizes) < 2 or not 0 < delta < 1:
     raise ValueError("Give two or more sizes of at least 2, and delta between 0 and 1.")
 
 # %% [markdown]
-# ## Fitting noise
+# ## The Rademacher chaos complexity
 #
 # Here is a way to see whether a class of kernels $\mathcal K$ is too rich. Take one sample of $m$ rows, and give each row a random sign $s_i = \pm1$.
 # The signs split the rows into two groups that differ only by chance. How well can the best kernel make them look different?
@@ -61,7 +61,7 @@ if len(set(sizes)) < 2 or min(sizes) < 2 or not 0 < delta < 1:
 # $$
 # :::
 #
-# The error comes from each sample's embedding straying from the true one. But the true one is unknown, and the bound uses only the sample. The step that carries the proof is the one that trades the first for the second.
+# The error comes from each sample's embedding straying from the true one. But the true one is unknown, and the bound uses only the sample. The step that carries the proof, {term}`symmetrisation`, replaces the true embedding by random signs.
 #
 # ### Symmetrisation
 #
@@ -80,13 +80,13 @@ if len(set(sizes)) < 2 or min(sizes) < 2 or not 0 < delta < 1:
 # :::
 #
 # :::{prf:proof}
-# **Bring in a twin.** Imagine a second sample $x'_1, \dots, x'_m$ from $P$. This twin is usually called a {term}`ghost sample`. The true embedding is the mean of the twin's, so $\hat\Phi_P - \bar\Phi_P$ is the mean, over twins, of
+# **Add a ghost sample.** Imagine a second sample $x'_1, \dots, x'_m$ from $P$, called a {term}`ghost sample`. Its embedding has the mean $\bar\Phi_P$, so $\hat\Phi_P - \bar\Phi_P$ is the mean, over ghost samples, of
 #
 # $$
 # \frac1m \sum_i \big(\Phi(x_i) - \Phi(x'_i)\big).
 # $$
 #
-# The length of a mean is at most the mean of the lengths. And choosing the kernel after seeing the twin can only give more than choosing it before. So $\mathbb{E} Z_P$ is at most the expected supremum of the length of this sum.
+# The length of a mean is at most the mean of the lengths. And choosing the kernel after seeing the ghost sample can only give more than choosing it before. So $\mathbb{E} Z_P$ is at most the expected supremum of the length of this sum.
 #
 # **Swap at random.** Exchange $x_i$ with $x'_i$. That flips the sign of term $i$. It changes no probability, because the two rows are independent draws from one distribution.
 # So we may put any signs in front of the terms, and random ones too, without changing the expectation:
@@ -95,7 +95,7 @@ if len(set(sizes)) < 2 or min(sizes) < 2 or not 0 < delta < 1:
 # \frac1m \sum_i s_i \big(\Phi(x_i) - \Phi(x'_i)\big).
 # $$
 #
-# **Part the twins.** This is the signed sum of the sample, less the signed sum of the twin. By the triangle inequality its length is at most the sum of their lengths, and the supremum of each has mean $\mathbb{E} S_P$.
+# **Separate the two samples.** This is the signed sum of the sample, less that of the ghost sample. By the triangle inequality its length is at most the sum of their lengths, and the supremum of each has mean $\mathbb{E} S_P$.
 # :::
 #
 # Let us watch each step, with 30 rows from a standard normal and twelve Gaussian kernels. For this distribution the true embedding has a formula.
@@ -106,12 +106,12 @@ widths = np.array([kernel.sigma for kernel in family])
 
 
 def four_steps(m=30):
-    x, twin = rng.normal(size=(2, m))
+    x, ghost = rng.normal(size=(2, m))
     signs = rng.choice([-1, 1], m)
-    K = np.array([kernel(np.r_[x, twin], np.r_[x, twin]) for kernel in family])
+    K = np.array([kernel(np.r_[x, ghost], np.r_[x, ghost]) for kernel in family])
 
-    def longest(on_sample, on_twin):
-        weights = np.r_[on_sample, on_twin] / m
+    def longest(on_sample, on_ghost):
+        weights = np.r_[on_sample, on_ghost] / m
         return np.sqrt(np.max(weights @ K @ weights))
 
     own = K[:, :m, :m].mean(axis=(1, 2))
@@ -119,16 +119,16 @@ def four_steps(m=30):
     true = widths / np.sqrt(widths**2 + 2)
     return {
         "against the truth": np.sqrt(np.max(own - 2 * across + true)),
-        "against a twin": longest(np.ones(m), -np.ones(m)),
+        "against a ghost sample": longest(np.ones(m), -np.ones(m)),
         "swapped at random": longest(signs, -signs),
-        "twins parted": 2 * longest(signs, np.zeros(m)),
+        "samples separated": 2 * longest(signs, np.zeros(m)),
     }
 
 
 steps = pd.DataFrame([four_steps() for _ in range(300)])
-truth, twins, swapped, parted = steps.mean()
-assert truth < twins < parted, "The first and the last step raise the expectation."
-assert abs(twins - swapped) < 0.03, "Swapping changes nothing but the sampling noise."
+truth, ghosts, swapped, separated = steps.mean()
+assert truth < ghosts < separated, "The first and the last step raise the expectation."
+assert abs(ghosts - swapped) < 0.03, "Swapping changes nothing but the sampling noise."
 table(steps.mean().rename_axis("step").to_frame("mean of the supremum"), ".2f")
 
 # %% [markdown]
@@ -173,7 +173,7 @@ table(steps.mean().rename_axis("step").to_frame("mean of the supremum"), ".2f")
 #
 # Measure the size $\lvert k \rvert$ of a function on pairs by its root mean square over the sample's pairs. Every kernel has $\lvert k \rvert \le R^2$. We borrow two classical facts.
 #
-# - **Few patterns, few kernels.** For each $j \ge 1$ there is a *net*: a list of at most $e^{a d_{\mathcal K} j}$ kernels, with every kernel of the class within $2^{-j}R^2$ of one of them. The length of the shortest such list is the class's {term}`covering number` at that distance. Here $a$ is an absolute constant, and we take $d_{\mathcal K} \ge 1$. The number of rows does not enter. This is Theorem 2.6.7 of {cite:t}`vandervaart1996`.
+# - **A VC-subgraph class has small covering numbers.** For each $j \ge 1$ there is a *net*: a list of at most $e^{a d_{\mathcal K} j}$ kernels, with every kernel of the class within $2^{-j}R^2$ of one of them. The length of the shortest such list is the class's {term}`covering number` at that distance. Here $a$ is an absolute constant, and we take $d_{\mathcal K} \ge 1$. The number of rows does not enter. This is Theorem 2.6.7 of {cite:t}`vandervaart1996`.
 # - **A chaos has light tails.** For $p \ge 2$, the $p$-th root of $\mathbb{E}_s \lvert T(k) \rvert^p$ is at most $p - 1$ times the root mean square of $T(k)$. This is Bonami's inequality; see Chapter 9 of {cite:t}`odonnell2014`.
 #
 # :::{prf:proof}
@@ -187,7 +187,7 @@ table(steps.mean().rename_axis("step").to_frame("mean of the supremum"), ".2f")
 #
 # With $p = 2 + \log N$, that is at most $e\,(1 + \log N)\,t$. Many functions cost only a logarithm.
 #
-# **Chaining.** Approach any $k$ through ever finer nets. Let $k^{(0)} = 0$, and let $k^{(j)}$ be the member of net $j$ nearest to $k$. Since $T$ is linear,
+# **Chaining.** Approach any $k$ through ever finer nets, which is called {term}`chaining`. Let $k^{(0)} = 0$, and let $k^{(j)}$ be the member of net $j$ nearest to $k$. Since $T$ is linear,
 #
 # $$
 # T(k) = \sum_{j \ge 1} T(k^{(j)} - k^{(j-1)}) .
@@ -202,7 +202,7 @@ table(steps.mean().rename_axis("step").to_frame("mean of the supremum"), ".2f")
 # \end{aligned}
 # $$
 #
-# The links multiply quickly, but they are paid for by their logarithm, and they shrink faster than that grows. The theorem now gives the rate.
+# The sum is finite because the logarithm of the number of links grows like $j$, while their size falls like $2^{-j}$. The theorem now gives the rate.
 #
 # **Almost surely.** The theorem's proof bounds $Z_P$ by itself too. Take $\delta = 1/m^2$. The bound still tends to zero, and these probabilities have a finite sum.
 # By the Borel–Cantelli lemma the bound fails for only finitely many $m$, so $Z_P \to 0$. The same holds for $Z_Q$.
@@ -231,14 +231,14 @@ for m in sizes:
 report = pd.DataFrame.from_dict(measured, orient="index")
 slope = np.polyfit(np.log(report.index), np.log(report.error), 1)[0]
 prose(report.complexity.max() < 1.5 * report.complexity.min(), "The complexity stays level.")
-prose(-0.85 < slope < -0.4, "The error falls at least as fast as the theorem promises.")
-prose(report.bound.iloc[1] > np.sqrt(2), "For small samples the bound says nothing.")
+prose(-0.85 < slope < -0.4, "The error falls at least as fast")
+prose(report.bound.iloc[1] > np.sqrt(2), "For small samples the bound exceeds")
 glue("general-slope", f"{slope:.2f}".replace("-", "−"))
 glue("general-loose", report.bound.iloc[-1] / report.error.iloc[-1], ".0f")
 table(report.rename(columns={"error": "r.m.s. error"}).rename_axis("rows a side"))
 
 # %% [markdown]
-# The complexity stays level. The error falls with slope {glue:text}`general-slope` on logarithmic axes, where the theorem promises $-1/2$; the bias from {ref}`the floor <general-floor>` fades faster than that.
+# The complexity stays level. The theorem promises a slope of $-1/2$ on logarithmic axes, and the error falls at least as fast, with slope {glue:text}`general-slope`. (Part of the error is the bias from {ref}`the floor <general-floor>`, which falls like $1/m$.)
 # But for small samples the bound exceeds $\sqrt2$, the largest error possible. In the last row it is still {glue:text}`general-loose` times the error, so it is useless as a threshold. {doc}`A test <two-sample-test>` needs something better.
 #
 # ## The answer

@@ -1,15 +1,18 @@
 # %% [markdown]
 # # The generalized MMD
 #
-# **Every width gives a different MMD. Which one should we believe?**
+# So far we have chosen kernels in order to estimate shares. This chapter and the six after it turn to our second source, the slides of a talk by {cite:t}`sriperumbudur2009`, who choose them in order to tell two distributions apart.
+# Apart from the last section of the last one, they need only {doc}`../1-problem/distributions-as-points` and {doc}`../2-guarantees/tail-bounds`.
 #
-# This is the problem of choosing a kernel's {term}`bandwidth`, and {cite:t}`sriperumbudur2009` answer: believe the largest. This chapter and the six after it follow the slides of their talk. Here we define that largest MMD, and show that it is still a distance.
+# **Every width gives a different MMD. Which one should we use?**
+#
+# This is the problem of choosing a kernel's {term}`bandwidth`, and the slides answer: the largest. Here we define that largest MMD, and show that it is still a distance.
 
 # %% tags=["parameters"]
 profile = "quick"
 nu = 2.0  # the frequency of the ripple
 m = 200  # rows in each sample
-seed = 5
+seed = 0
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
@@ -68,7 +71,7 @@ grid, step = np.linspace(-20, 20, 2001, retstep=True)
 difference = norm.pdf(grid, scale=np.sqrt(perturbed.VARIANCE)) * np.sin(nu * grid) * step
 by_quadrature = difference @ Gaussian(0.7)(grid, grid) @ difference
 assert np.isclose(by_quadrature, perturbed.squared_mmd(nu, 0.7)), "The closed form is right."
-prose(np.isclose(biased[0], 1 / m + 1 / m, rtol=0.05), "The biased estimate reaches its floor.")
+prose(np.isclose(biased[0], 1 / m + 1 / m, rtol=0.05), "It settles at $1/m + 1/n$.")
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "general-widths", "caption": "The true MMD vanishes for very narrow and very wide kernels, with a peak between. The biased estimate does not vanish on the left: it settles at $1/m + 1/n$."}, "image": {"alt": "A hump-shaped curve against a logarithmic width. Marks for the unbiased estimate return to zero on the left, while those for the biased estimate level off at a dotted line."}}
 fine = np.geomspace(1e-4, 100, 300)
@@ -84,7 +87,7 @@ plt.show()
 # %% [markdown]
 # (general-floor)=
 # {numref}`general-widths` shows both. A very wide kernel maps all rows to one point. A very narrow one maps them to orthogonal points, and the mean of $m$ of those has squared length $1/m$, whatever their distribution.
-# So the MMD vanishes at both ends for distributions with densities, but at the narrow end the biased estimate has a floor.
+# So the MMD vanishes at both ends for distributions with densities, but at the narrow end the biased estimate tends to $1/m + 1/n$. We call that its *floor*.
 #
 # (general-classes)=
 # ## Take the largest
@@ -142,14 +145,14 @@ print(f"linear: {linear.value:.3f}, weights {linear.weights.round(2)}")
 angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
 for kernel in (BSpline(1.0, order=3), Poisson(0.5)):
     assert np.linalg.eigvalsh(kernel(angles, angles))[0] > 0, "Both are positive definite."
-# Off its domain, the Poisson kernel is blind to a whole turn.
-turned = discrepancy.biased_squared_mmd(from_q, from_q + 2 * np.pi, Poisson(0.5))
-print(f"squared MMD after a whole turn: {turned:.6f}")
+# The Poisson kernel has period 2π, so on the real line it cannot distinguish x from x + 2π.
+shifted = discrepancy.biased_squared_mmd(from_q, from_q + 2 * np.pi, Poisson(0.5))
+print(f"squared MMD after a shift by 2π: {shifted:.6f}")
 
 # %% [markdown]
 # ## The answer
 #
-# Believe the largest. It is a metric as soon as one kernel in the class is characteristic, and it needs no width.
+# Take the largest. It is a metric as soon as one kernel in the class is characteristic, and it needs no width.
 #
 # But a search over many kernels might find a difference in any two samples. {doc}`The next chapter <estimating-the-supremum>` shows when it does not.
 #

@@ -33,7 +33,7 @@ repeats = {"quick": 4, "full": 20}[profile]
 # (classifiers-parzen)=
 # ## The MMD is a risk
 #
-# A *loss* charges a classifier for each row, and its *risk* is the mean loss. Let $\pi = \Pr(Y = +1)$. Charge $-g(x)/\pi$ for a positive row and $g(x)/(1-\pi)$ for a negative one.
+# A classifier pays a *loss* on each row, and its *risk* is the mean loss. Let $\pi = \Pr(Y = +1)$. Take the loss $-g(x)/\pi$ for a positive row and $g(x)/(1-\pi)$ for a negative one.
 # This **linear loss** rewards confidence without limit, so we keep $\lVert g \rVert \le 1$.
 #
 # :::{prf:proposition} The Parzen window identity
@@ -69,10 +69,10 @@ X, Y = two_clouds()
 Phi = features(kernel(X, X))
 pi = np.mean(Y == 1)
 
-charges = np.where(Y == 1, -1 / pi, 1 / (1 - pi))
+weights = np.where(Y == 1, -1 / pi, 1 / (1 - pi))
 
 least = minimize(
-    lambda g: np.mean(charges * (Phi @ g)),
+    lambda g: np.mean(weights * (Phi @ g)),
     x0=np.zeros(len(X)),
     constraints={"type": "ineq", "fun": lambda g: 1 - g @ g},
     tol=1e-10,
@@ -94,7 +94,7 @@ print(f"least risk {risk:.6f}, MMD {gamma:.6f}")
 # A *support vector machine* (SVM), in the form that allows no mistake, finds the $g$ of least norm with $Y_i\,(g(x_i) + g_0) \ge 1$ at every row, where $g_0$ is a constant *offset*.
 # Then $1/\lVert g \rVert$ is the distance in $\mathcal H$ from the boundary to the nearest row. This is its {term}`geometric margin`, and the form is known as the *hard-margin* SVM.
 #
-# :::{prf:proposition} A ceiling on the geometric margin
+# :::{prf:proposition} An upper bound on the geometric margin
 # :label: classifiers-inequality
 # If such a $g$ exists, with or without the offset, then $1/\lVert g \rVert \le \hat\gamma_k/2$, where $\hat\gamma_k$ is the MMD between the two samples.
 # :::
@@ -208,8 +208,8 @@ errors = {
     )
     for name, model in models.items()
 }
-prose(abs(errors["Gaussian kernel"][-1] - bayes) < 0.012, "The Gaussian reaches the Bayes error.")
-prose(errors["linear kernel"].min() > 2 * bayes, "The linear kernel stays twice as high.")
+prose(abs(errors["Gaussian kernel"][-1] - bayes) < 0.012, "Error rate falls to the Bayes error")
+prose(errors["linear kernel"].min() > 2 * bayes, "It stays more than twice as high.")
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "classifiers-bayes-figure", "caption": "With a characteristic kernel the SVM's error rate falls to the Bayes error, {glue:text}`classifiers-bayes`. With the linear kernel it stays more than twice as high."}, "image": {"alt": "Error rate against training size. The Gaussian curve descends to a dashed line for the Bayes error, and the linear curve stays far above."}}
 fig, ax = plt.subplots(figsize=(6.4, 3.2))
@@ -234,7 +234,7 @@ glue("classifiers-bayes", bayes, ".3f")
 # $$
 #
 # Among kernels with $R = 1$, the one that makes the error bound of {cite:t}`iyer2014` smallest is therefore the one that attains the {doc}`generalized MMD <generalized-mmd>`.
-# {ref}`Learning the kernel from the bound alone <weights-bound>` will do exactly this. With two classes and the same base kernels, the two criteria choose the same kernel.
+# {ref}`Learning the kernel from the bound alone <weights-bound>` did exactly this. With two classes and the same base kernels, the two criteria choose the same kernel.
 
 # %%
 rows, labels = rings(300)
@@ -251,8 +251,10 @@ best.kernel
 # ## The answer
 #
 # In the limit, yes: the kernels that separate all distributions are those that, with an offset, can classify them as well as possible.
-# In a finite sample the MMD is exactly the worth of the simplest kernel classifier, and only a ceiling on the SVM's geometric margin.
+# In a finite sample the MMD is minus the least risk under the linear loss, and half of it is only an upper bound on the SVM's geometric margin.
 # For two classes, the same number sets the error bound for class shares.
+#
+# That completes both sources. {doc}`The next part <../6-beyond/measured-variances>` goes beyond them, starting with that bound.
 #
 # ## Exercises
 #
@@ -281,12 +283,12 @@ print(f"geometric margin {geometric_margin:.4f}, half of the MMD {half:.4f}")
 # :::
 #
 # :::{dropdown} Solution in words
-# It does, because a circle is a quadratic curve. The theorem is about *every* pair of classes, and this kernel fails on pairs whose first two moments agree.
+# It reaches the Bayes error, because a circle is a quadratic curve. The theorem is about *every* pair of classes, and this kernel fails on pairs whose first two moments agree.
 # :::
 
 # %% tags=["solution"]
 error = 1 - SVC(kernel="poly", degree=2, coef0=1).fit(*rings(2000)).score(*test)
-prose(abs(error - bayes) < 0.015, "The quadratic kernel reaches the Bayes error here.")
+prose(abs(error - bayes) < 0.015, "It reaches the Bayes error")
 print(f"error rate {error:.3f}, Bayes error {bayes:.3f}")
 
 # %% [markdown]

@@ -66,7 +66,7 @@ long_way = biased_squared_mmd(np.c_[x[:20], z[:20]], np.array(combinations), k)
 assert np.isclose(hsic(x[:20], z[:20]), long_way), "HSIC is a squared MMD."
 
 # %% [markdown]
-# Our points lie near a circle, so $x$ says much about $z$, and yet they are uncorrelated. Shuffling $z$ alone makes them truly independent, which gives a {term}`permutation test`.
+# Our points lie near a circle, so $x$ says much about $z$, and yet they are uncorrelated. Permuting $z$ alone makes them truly independent, which gives a {term}`permutation test`.
 
 # %%
 by_hsic = p_value(hsic(x, z), [hsic(x, rng.permutation(z)) for _ in range(repeats)])
@@ -75,7 +75,7 @@ prose(by_hsic < 0.05 < by_correlation, "HSIC finds the dependence that correlati
 print(f"correlation p = {by_correlation:.3f}, HSIC p = {by_hsic:.3f}")
 
 # %% [markdown]
-# Put the Kullback–Leibler divergence in the place of the MMD, and the same comparison is the *mutual information* of information theory.
+# HSIC finds the dependence that correlation misses. Put the Kullback–Leibler divergence in the place of the MMD, and the same comparison is the *mutual information* of information theory.
 # *Conditional* independence is harder, and the first exercise has the easy case.
 #
 # (uses-fit)=
@@ -143,7 +143,7 @@ errors = {
     for size in (30, 1000)
 }
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "uses-densities", "caption": "The error of a density estimate, averaged over ten samples. Both distances punish bumps that are too wide, and otherwise fall with more rows. Only Hellinger's objects much to bumps that are too narrow."}, "image": {"alt": "Two panels with two curves each. For the MMD the curves are level on the left and rise on the right. For the Hellinger distance they are U-shaped."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "uses-densities", "caption": "The error of a density estimate, averaged over ten samples. Both distances are large for bumps that are too wide, and otherwise fall with more rows. For narrow bumps, only the Hellinger distance rises much."}, "image": {"alt": "Two panels with two curves each. For the MMD the curves are level on the left and rise on the right. For the Hellinger distance they are U-shaped."}}
 fig, axes = plt.subplots(1, 2, figsize=(6.4, 3.1), sharey=True)
 for column, (ax, name) in enumerate(zip(axes, ("MMD", "Hellinger"), strict=True)):
     for (size, found), mark in zip(errors.items(), "os", strict=True):
@@ -154,7 +154,7 @@ axes[0].set_yticks([0.03, 0.1, 0.3], ["0.03", "0.1", "0.3"])
 axes[0].tick_params(axis="y", which="minor", labelleft=False)
 fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
 penalty = errors[30][0] / errors[30].min(axis=0)
-prose(penalty[0] < 2 < penalty[1], "Only Hellinger's distance objects much to narrow bumps.")
+prose(penalty[0] < 2 < penalty[1], "Only the Hellinger distance rises much.")
 plt.show()
 
 # %% [markdown]
@@ -180,7 +180,7 @@ distances = np.array([distance_after(number) for number in tosses])
 slope = np.polyfit(np.log(tosses[-4:]), np.log(distances[-4:]), 1)[0]
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "uses-central", "caption": "The exact MMD between a standardised count of heads and the normal distribution. It falls quickly while the kernel can still see the gaps between whole numbers, and then follows the dashed line."}, "image": {"alt": "On logarithmic axes, marks fall steeply at first and then along a straight dashed line."}}
-prose(abs(slope + 0.5) < 0.05, "The distance falls as one over the root of the number of tosses.")
+prose(abs(slope + 0.5) < 0.05, "It falls … and then follows the dashed line.")
 glue("uses-slope", f"{slope:.2f}".replace("-", "−"))
 fig, ax = plt.subplots(figsize=(6.4, 3))
 ax.loglog(tosses, distances[-1] * np.sqrt(tosses[-1] / tosses), "k--", lw=1, label="slope −1/2")
@@ -205,7 +205,7 @@ plt.show()
 # :::
 #
 # :::{dropdown} Solution in words
-# Shuffle one measurement within each clinic. That keeps its link to the clinic, and breaks any other link. Shuffling across clinics tests plain independence, which is false here.
+# Permute one measurement within each clinic. That keeps its link to the clinic, and breaks any other link. Permuting across clinics tests plain independence, which is false here.
 # :::
 
 # %% tags=["solution"]

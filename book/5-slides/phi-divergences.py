@@ -35,7 +35,7 @@ if not sigma > 0:
 # ## One formula for all of them
 #
 # The MMD looks at *differences* of means. These look at the *ratio* of the two densities, $p(x)/q(x)$, which is 1 everywhere when the distributions agree.
-# Take a convex function $\varphi$ with $\varphi(1) = 0$, to charge for any other value. Csiszár's **φ-divergence**, more often called an {term}`f-divergence`, is the mean charge:
+# Take a convex function $\varphi$ with $\varphi(1) = 0$. Csiszár's **φ-divergence**, more often called an {term}`f-divergence`, is the mean of $\varphi$ at that ratio:
 #
 # $$
 # D_\varphi(P, Q) = \mathbb{E}_Q\, \varphi\Big(\frac{p(x)}{q(x)}\Big).
@@ -44,7 +44,7 @@ if not sigma > 0:
 # This form needs $P$ to put no mass where $Q$ has none. One says that $P$ is *absolutely continuous* with respect to $Q$, and writes $P \ll Q$.
 # The ratio then has mean 1 under $Q$. By Jensen's inequality the mean of a convex function is at least its value at the mean, so the divergence is never negative.
 #
-# If $P$ does have mass where $q = 0$, a mean under $Q$ would overlook it. To find its charge, let $q$ shrink to zero in the integrand $q\,\varphi(p/q)$. That tends to $p$ times the final slope of $\varphi$, which is the limit $\varphi'(\infty)$ of $\varphi(t)/t$. So in general
+# If $P$ does have mass where $q = 0$, a mean under $Q$ would overlook it. To find what it contributes, let $q$ shrink to zero in the integrand $q\,\varphi(p/q)$. That tends to $p$ times the final slope of $\varphi$, which is the limit $\varphi'(\infty)$ of $\varphi(t)/t$. So in general
 #
 # $$
 # \begin{aligned}
@@ -65,12 +65,12 @@ if not sigma > 0:
 # Many texts halve the second and the third, so that they run from 0 to 1. Total variation is also an {term}`integral probability metric`, as {ref}`we have seen <points-witness>`. The **Hellinger distance** is the ordinary distance between the functions $\sqrt p$ and $\sqrt q$, so it too treats distributions as points.
 # But the square root bends straight lines. Mixtures no longer lie on a segment, and no simple average of the rows estimates the point.
 #
-# ## They are blind to scale
+# ## They do not depend on the scale of a difference
 #
 # Take {doc}`the rippled density <generalized-mmd>`, whose ratio to $q$ is $1 + \sin \nu x$, and turn up the frequency.
 
 # %%
-charges = {
+phis = {
     "Kullback–Leibler": lambda t: xlogy(t, t),
     "total variation": lambda t: np.abs(t - 1),
     "Hellinger²": lambda t: (np.sqrt(t) - 1) ** 2,
@@ -82,19 +82,19 @@ q = norm.pdf(x, scale=np.sqrt(perturbed.VARIANCE)) * step
 found = {}
 for nu in (1, 2, 4):
     ratio = 1 + np.sin(nu * x)
-    found[nu] = {name: q @ charge(ratio) for name, charge in charges.items()}
+    found[nu] = {name: q @ phi(ratio) for name, phi in phis.items()}
     found[nu]["MMD"] = np.sqrt(perturbed.squared_mmd(nu, sigma))
 ripples = pd.DataFrame(found)
 
 over_one_wave = [1 - np.log(2), 2 / np.pi, 2 - 4 * np.sqrt(2) / np.pi, 1 / 2]
 assert np.allclose(ripples[4].iloc[:4], over_one_wave, atol=1e-4), "Each has a closed form."
-prose(ripples.loc["MMD", 4] < ripples.loc["MMD", 1] / 10, "The MMD fades as the ripple gets finer.")
+prose(ripples.loc["MMD", 4] < ripples.loc["MMD", 1] / 10, "The MMD falls")
 table(ripples.add_prefix("ν = ").rename_axis("measure"))
 
 # %% [markdown]
-# The divergences do not move. They ask only how much mass has which ratio, and never *where* it lies. The MMD fades, because it knows that the surplus and the deficit are close together.
+# The divergences do not move. They ask only how much mass has which ratio, and never *where* it lies. The MMD falls, because the kernel averages over a surplus and a deficit that are close together.
 #
-# So the MMD is the more forgiving. That holds in general.
+# So the MMD can be small when a divergence is not. The reverse cannot happen.
 #
 # :::{prf:proposition} The MMD is the weaker distance
 # :label: divergences-weaker
@@ -116,7 +116,7 @@ assert np.all(ripples.loc["MMD"] <= variation), "The MMD is at most the total va
 assert np.all(variation <= 2 * hellinger), "The total variation is at most twice Hellinger's."
 
 # %% [markdown]
-# Forgiveness is what makes the MMD easy to estimate. A sample is a set of spikes, and differs from its own distribution as much as a divergence can tell: total variation is 2, and Kullback–Leibler is infinite.
+# Being weaker is what makes the MMD easy to estimate. A sample is a set of spikes, and differs from its own distribution as much as a divergence can tell: total variation is 2, and Kullback–Leibler is infinite.
 # To estimate a divergence we must first smooth the spikes into something like a density.
 #
 # (general-dimension)=
@@ -151,8 +151,8 @@ for d, mark in zip((1, 8, 30), "os^", strict=True):
     falls[d] = rms[0] / rms[-1]
     for ax, curve in zip(axes, rms.T, strict=True):
         ax.loglog(sizes, curve, marker=mark, label=f"$d = {d}$")
-prose(min(fall[0] for fall in falls.values()) > 2.5, "The MMD's error falls in every dimension.")
-prose(falls[30][1] < 0.7 * falls[1][1], "The divergence's falls more slowly in thirty.")
+prose(min(fall[0] for fall in falls.values()) > 2.5, "MMD falls steadily in every dimension.")
+prose(falls[30][1] < 0.7 * falls[1][1], "Falls more slowly in thirty dimensions than in one.")
 for ax, name in zip(axes, ("generalized MMD", "Kullback–Leibler"), strict=True):
     ax.set(title=name, xlabel="rows a side")
 axes[0].set_ylabel("r.m.s. error")
@@ -160,7 +160,7 @@ fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", nco
 plt.show()
 
 # %% [markdown]
-# There is no free lunch in {numref}`general-dimensions`. The MMD between these two distributions itself shrinks as $d$ grows, so the same error hides more.
+# {numref}`general-dimensions` shows absolute errors. The MMD between these two distributions itself shrinks as $d$ grows, so its relative error does depend on the dimension.
 #
 # ## The answer
 #
@@ -183,7 +183,7 @@ plt.show()
 # %% tags=["solution"]
 at_zero, at_x = np.array([1, 0]), np.array([1e-12, 1])  # Q keeps a trace at 0, so that P << Q
 for name in ("total variation", "Hellinger²"):
-    assert np.isclose(at_x @ charges[name](at_zero / at_x), 2), "As the trace fades, both are 2."
+    assert np.isclose(at_x @ phis[name](at_zero / at_x), 2), "As the trace fades, both are 2."
 
 for gap in (1, 0.1, 0.01):
     similarity = Gaussian(sigma)([[0.0]], [[gap]]).item()

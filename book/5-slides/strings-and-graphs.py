@@ -60,13 +60,13 @@ for name, lag in lags.items():
 #
 # ## A kernel that counts substrings
 #
-# Slide a window of `length` letters along a string, and note what it shows. Let $\Phi_s(x)$ be the share of the windows of $x$ that show the substring $s$. Then
+# List all the substrings of `length` consecutive letters in a string $x$. Let $\Phi_s(x)$ be the share of them that equal $s$. Then
 #
 # $$
 # k(x, x') = \sum_s \Phi_s(x)\, \Phi_s(x')
 # $$ (strings-spectrum)
 #
-# is the chance that a random window of $x$ matches a random window of $x'$. This is the *spectrum kernel* {cite:p}`leslie2002`, the simplest {term}`string kernel`.
+# is the chance that a random substring of $x$ matches a random substring of $x'$. This is the *spectrum kernel* {cite:p}`leslie2002`, the simplest {term}`string kernel`.
 # It is an inner product of features, so it is {term}`positive definite <positive definite kernel>`. A chance is at most 1, so the bounds of the earlier chapters hold with $R = 1$.
 #
 # There are very many possible substrings, but one string holds only a few. So we keep a dictionary of those that occur.
@@ -91,36 +91,36 @@ def spectrum(length):
     return kernel_of(lambda x: shares_of([x[i : i + length] for i in range(len(x) - length + 1)]))
 
 
-# GATTA shows GA, AT, TT and TA. TATA shows TA, AT and TA. Three of the twelve pairs match.
+# GATTA holds GA, AT, TT and TA. TATA holds TA, AT and TA. Three of the twelve pairs match.
 assert np.isclose(spectrum(2)(["GATTA"], ["TATA"]).item(), 3 / 12), "It is the chance of a match."
 
 # %% [markdown]
 # ## A test
 #
-# The {doc}`permutation test <two-sample-test>` takes this kernel as it would any other. We compare plain strings with a sample of each class, through windows of one, two and three letters.
+# The {doc}`permutation test <two-sample-test>` takes this kernel as it would any other. We compare plain strings with a sample of each class, using substrings of one, two and three letters.
 
 # %%
 plain = strings(n, 0)
 samples = {name: strings(n, lag) for name, lag in lags.items()}
 p_values = {
-    window: {
-        name: two_sample_test(plain, sample, seed, kernel=spectrum(window)).pvalue
+    letters: {
+        name: two_sample_test(plain, sample, seed, kernel=spectrum(letters)).pvalue
         for name, sample in samples.items()
     }
-    for window in (1, 2, 3)
+    for letters in (1, 2, 3)
 }
 
 # %% tags=["hide-input"]
 found = pd.DataFrame(p_values).T
 expected = [[False, False, False], [False, True, False], [False, True, True]]
-prose(np.array_equal(found <= 0.01, expected), "Two letters find the stutter, and three the echo.")
-table(found.add_prefix("p against ").rename_axis("window"))
+prose(np.array_equal(found <= 0.01, expected), "Two letters find the stutter, and it takes three")
+table(found.add_prefix("p against ").rename_axis("letters"))
 
 # %% [markdown]
 # At the level 0.01, two letters find the stutter, and it takes three to find the echo. Single letters find nothing.
 #
-# More rows would not change that. In an echo, the odd and the even places never copy each other, so two neighbours are as independent as in a plain string. With windows of two, these classes have the very same {term}`embedding <kernel mean embedding>`.
-# So the spectrum kernel is not {term}`characteristic <characteristic kernel>`. It sees only what fits in its window.
+# More rows would not change that. In an echo, the odd and the even places never copy each other, so two neighbours are as independent as in a plain string. With substrings of two letters, these classes have the very same {term}`embedding <kernel mean embedding>`.
+# So the spectrum kernel is not {term}`characteristic <characteristic kernel>`. It distinguishes only the frequencies of substrings of its length.
 #
 # ## Shares
 #
@@ -142,24 +142,26 @@ estimate = matching.estimate(*draw(), spectrum(length))
 table(pd.DataFrame({"truth": truth, "estimate": estimate}, pd.Index(lags, name="class")), ".2f")
 
 # %% [markdown]
-# The window plays the part that the {term}`bandwidth` plays for a Gaussian. Here is the error for each length, beside that of ignoring the strings and guessing equal shares.
+# The length of the substrings plays the part that the {term}`bandwidth` plays for a Gaussian. Here is the error for each length, beside that of ignoring the strings and guessing equal shares.
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "strings-windows", "caption": "The error in the shares, for each length of window. Each dot is one of {glue:text}`strings-repeats` draws, and the solid line is their mean. Short windows cannot tell the classes apart, and long ones seldom match."}, "image": {"alt": "The error against the length of the window. It is high for one and two letters, least for three or four, and then rises towards a dashed line for guessing equal shares."}}
-windows = sorted({1, 2, 3, 4, 6, 9, 12, length})
+# %% tags=["hide-input"] mystnb={"figure": {"name": "strings-windows", "caption": "The error in the shares, for each length of substring. Each dot is one of {glue:text}`strings-repeats` draws, and the solid line is their mean. Short substrings cannot tell the classes apart. Long ones seldom match, and the error rises again."}, "image": {"alt": "The error against the length of the substrings. It is high for one and two letters, least for three or four, and then rises towards a dashed line for guessing equal shares."}}
+lengths = sorted({1, 2, 3, 4, 6, 9, 12, length})
 errors = pd.DataFrame(
-    {w: np.abs(matching.estimate(*data, spectrum(w)) - truth).mean() for w in windows}
+    {w: np.abs(matching.estimate(*data, spectrum(w)) - truth).mean() for w in lengths}
     for data in (draw() for _ in range(repeats))
 )
 guessing = np.abs(1 / 3 - truth).mean()
 
 glue("strings-repeats", repeats)
 prose(errors.mean().idxmin() in (3, 4), "The error is least for three or four letters.")
-prose(errors[12].mean() > 2 * errors[3].mean(), "Long windows do worse.")
+prose(
+    errors[12].mean() > 2 * errors[3].mean(), "Long ones seldom match, and the error rises again."
+)
 fig, ax = plt.subplots(figsize=(6.4, 3.2))
-ax.plot(windows, errors.T, ".", color=PALETTE[0], alpha=0.35)
+ax.plot(lengths, errors.T, ".", color=PALETTE[0], alpha=0.35)
 ax.plot(errors.mean(), color=PALETTE[0], label="spectrum kernel")
 ax.axhline(guessing, color="black", linestyle="--", linewidth=1, label="equal shares")
-ax.set(xlabel="letters in the window", ylabel="error", xticks=windows, ylim=(0, None))
+ax.set(xlabel="letters in a substring", ylabel="error", xticks=lengths, ylim=(0, None))
 fig.legend(loc="outside upper center", ncols=2)
 plt.show()
 
@@ -170,7 +172,7 @@ plt.show()
 # ## The answer
 #
 # Yes. Break each row into small parts, count the parts, and take the inner product of the counts. The test, the estimator and their bounds then work unchanged.
-# What you must supply is a belief about which parts matter, because the kernel is blind to everything else.
+# What you must supply is a belief about which parts matter, because the kernel cannot distinguish rows that have the same counts.
 #
 # ## Exercises
 #
@@ -236,7 +238,7 @@ print(on_graphs([ring, triangles], [ring, triangles]))
 # %% [markdown]
 # :::{admonition} Exercise 3 (open)
 # :class: tip
-# Estimate the share of spam in real messages with the spectrum kernel. {doc}`../8-reference/data-sets` says how to get some. Which window is best? Does it help to divide each feature vector by its length, or to add the kernels of several windows?
+# Estimate the share of spam in real messages with the spectrum kernel. {doc}`../8-reference/data-sets` says how to get some. Which length is best? Does it help to divide each feature vector by its length, or to add the kernels of several lengths?
 # :::
 #
 # ## Further reading

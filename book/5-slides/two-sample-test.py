@@ -10,8 +10,8 @@
 profile = "quick"
 nu = 2.0  # the frequency of the ripple, in the first section
 m = 200  # rows in each sample, in the first section
-shuffles = 199  # in every test that is not stored
-seed = 13
+permutations = 199  # in every test that is not stored
+seed = 0
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
@@ -27,24 +27,24 @@ from mmdlib.kernels import Gaussian
 setup()
 rng = np.random.default_rng(seed)
 trials = {"quick": 60, "full": 300}[profile]
-if not (5 <= m <= 2000 and shuffles >= 19):
-    raise ValueError("Choose m from 5 to 2,000, and at least 19 shuffles.")
+if not (5 <= m <= 2000 and permutations >= 19):
+    raise ValueError("Choose m from 5 to 2,000, and at least 19 permutations.")
 
 # %% [markdown]
 # (general-test)=
-# ## Shuffle the rows
+# ## The permutation test
 #
-# Pool the two samples, and deal the rows out again at random. If they come from one distribution, the real split is just one more such shuffle, and its MMD is unlikely to be among the largest. This is a {term}`permutation test`.
+# Pool the two samples, and deal the rows out again at random. If they come from one distribution, the real split is as likely as any such permutation, and its MMD is unlikely to be among the largest. This is a {term}`permutation test`.
 #
 # Every split's squared MMD is a quadratic form in one kernel matrix. Give the rows of one side the weight $1/m$, and those of the other $-1/m$.
 
 
 # %%
-def shuffled_squares(first, second, kernels):
+def permuted_squares(first, second, kernels):
     """Squared MMDs: one row for each kernel, one column for each split. The real one is first."""
     pooled = np.concatenate([first, second])
     real = np.r_[np.full(len(first), 1 / len(first)), np.full(len(second), -1 / len(second))]
-    splits = np.array([real] + [rng.permutation(real) for _ in range(shuffles)])
+    splits = np.array([real] + [rng.permutation(real) for _ in range(permutations)])
     return np.array([np.sum(splits @ k(pooled, pooled) * splits, axis=1) for k in kernels])
 
 
@@ -56,21 +56,21 @@ def p_value(scores):
 
 from_q, from_p = perturbed.sample(0, m, rng), perturbed.sample(nu, m, rng)
 ladder = [Gaussian(2.0**power) for power in range(-4, 4)]
-squares = shuffled_squares(from_q, from_p, ladder)
+squares = permuted_squares(from_q, from_p, ladder)
 print(f"p = {p_value(squares):.3f}")
 
 # %% [markdown]
-# The samples are those of {doc}`the rippled density <generalized-mmd>`. We take the largest MMD again in every shuffle, so the search over widths is paid for, and so is {ref}`the floor <general-floor>`.
+# The samples are those of {doc}`the rippled density <generalized-mmd>`. We take the largest MMD again for every permutation, so the test allows for the search over widths, and for {ref}`the floor <general-floor>`.
 #
 # The share of the splits that score at least as high as the real one is the {term}`p-value`. The test *rejects*, and declares a difference, when that is at most a chosen *level*, such as 0.05.
 #
-# Why is this valid? If the rows are independent and the samples do not differ, every order of the pooled rows is equally likely: they are {term}`exchangeable <exchangeability>`. The real split is then as likely to hold any rank as any shuffle is. So it is in the top 5% at most 5% of the time, for any number of rows, and for any score that treats the real split like the shuffles.
+# Why is this valid? If the rows are independent and the samples do not differ, every order of the pooled rows is equally likely: they are {term}`exchangeable <exchangeability>`. The real split is then as likely to hold any rank as any permutation is. So it is in the top 5% at most 5% of the time, for any number of rows, and for any score that treats the real split like the permutations.
 #
-# {func}`~mmdlib.two_sample_test` does the same, with shuffles of its own, and without ever holding a whole kernel matrix.
+# {func}`~mmdlib.two_sample_test` does the same, with permutations of its own, and without ever holding a whole kernel matrix.
 
 # %%
 result = two_sample_test(
-    from_q, from_p, seed, kernel=ladder, n_permutations=shuffles, standardize=False
+    from_q, from_p, seed, kernel=ladder, n_permutations=permutations, standardize=False
 )
 assert np.isclose(result.statistic**2, squares[:, 0].max()), "The library finds the same MMD."
 print(f"p = {result.pvalue:.3f}, at width {result.kernel.sigma:.2f}")
@@ -80,9 +80,9 @@ print(f"p = {result.pvalue:.3f}, at width {result.kernel.sigma:.2f}")
 # ## The experiment on the slides
 #
 # A *type I error* is to reject when the samples do not differ, and a *type II error* is to miss a real difference. The {term}`power` is the chance of finding it. The next results are stored from `make bench`, which runs {listing}`this code <mmdbook.bench.two_sample>`.
-# They use 1,000 rows a side, 99 shuffles and the level 0.05, with 300 trials at $\nu = 0$ and 100 at each other frequency.
+# They use 1,000 rows a side, 99 permutations and the level 0.05, with 300 trials at $\nu = 0$ and 100 at each other frequency.
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "general-power", "caption": "The share of trials in which each test errs: type I errors at $\\nu = 0$, and type II errors elsewhere. Every test holds its level, to within sampling error. Each wide kernel, and the median distance between rows as a width, goes blind above some frequency. At these frequencies the generalized MMD does not, and neither do the narrow widths. The last row is explained below."}, "image": {"alt": "A grid of error rates with one row per test and one column per frequency. Errors near one fill the upper right, among the wide kernels. The last two rows are near zero throughout."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "general-power", "caption": "The share of trials in which each test errs: type I errors at $\\nu = 0$, and type II errors elsewhere. Every test holds its level, to within sampling error. Each wide kernel, and the median distance between rows as a width, misses the ripple above some frequency. At these frequencies the generalized MMD does not, and neither do the narrow widths. The last row is explained below."}, "image": {"alt": "A grid of error rates with one row per test and one column per frequency. Errors near one fill the upper right, among the wide kernels. The last two rows are near zero throughout."}}
 bench = results.load("bench_two_sample")
 rippled = bench[bench.case.str.startswith("nu=")].assign(nu=lambda f: f.case.str[3:].astype(float))
 rejected = rippled[rippled.method != "hyppo"].pivot(index="method", columns="nu", values="rejected")
@@ -94,8 +94,8 @@ order = [
 ]
 wrong = (1 - rejected.loc[order]).assign(**{"0": rejected[0.0]})[["0", *rejected.columns[1:]]]
 prose(wrong["0"].max() < 0.09, "Every test holds its level, to within sampling error.")
-prose(wrong.iloc[-2:, 1:].max(axis=None) < 0.1, "Neither search misses a ripple.")
-prose(wrong.loc["median"].iloc[-1] > 0.8, "The median width goes blind.")
+prose(wrong.iloc[-2:, 1:].max(axis=None) < 0.1, "At these frequencies the generalized MMD does not")
+prose(wrong.loc["median"].iloc[-1] > 0.8, "The median distance … misses the ripple")
 fig, ax = plt.subplots(figsize=(6.4, 4.9))
 ax.imshow(wrong, cmap="Blues", vmin=0, vmax=1, aspect="auto")
 for (i, j), value in np.ndenumerate(wrong):
@@ -128,7 +128,7 @@ def optimum(nu):
 
 
 octaves = np.log2(selected.generalized / selected.index.map(optimum))
-prose(np.abs(octaves).max() < 0.5, "The selected width follows the best one.")
+prose(np.abs(octaves).max() < 0.5, "The median selected width follows the width that maximises")
 fig, ax = plt.subplots(figsize=(6.4, 2.8))
 ax.plot(frequencies, [optimum(nu) for nu in frequencies], color="black", label="best width")
 ax.plot(selected.generalized, "o", color=PALETTE[0], label="selected")
@@ -139,67 +139,77 @@ plt.show()
 
 # %% [markdown]
 # (test-studentize)=
-# ## The largest is not the clearest
+# ## Studentizing
 #
-# Now real data. One sample holds 100 healthy patients from the Diabetes table. In the other, 40 of the 100 have diabetes.
-# We chose a seed at which the difference is visible, but not overwhelming.
+# Now real data. One sample holds 100 healthy patients from the Diabetes data. In the other, 40 of the 100 have diabetes.
+# We draw {glue:text}`test-trials` such pairs of samples.
 
 # %%
 diabetes = datasets.load("diabetes")
 patients = zscore(diabetes.X)
-healthy, ill = (rng.permutation(patients[diabetes.y == label]) for label in (0, 1))
-pure, mixed = healthy[:100], np.r_[healthy[100:160], ill[:40]]
+
+
+def two_wards():
+    healthy, ill = (rng.permutation(patients[diabetes.y == label]) for label in (0, 1))
+    return healthy[:100], np.r_[healthy[100:160], ill[:40]]
+
 
 widths = 2.0 ** np.arange(-1, 3.5, 0.5)
 gaussians = [Gaussian(width) for width in widths]
-raw = shuffled_squares(pure, mixed, gaussians)
+raw = np.array([permuted_squares(*two_wards(), gaussians) for _ in range(trials)])
+print("(pair, kernel, split):", raw.shape)
 
 # %% [markdown]
-# The left panel of {numref}`test-clearest` shows the trouble. Under the shuffles, each kernel has a mean and a spread of its own. A wide kernel gives small numbers, so even when it stands far outside its own band, it loses to the mere noise of a narrower one.
+# The left panel of {numref}`test-clearest` shows the trouble. Under permutation, each kernel's squared MMD has a mean and a standard deviation of its own. A wide kernel gives small values. So even when its real split is far above its own permutations, it is below those of a narrower kernel, which set the threshold.
 #
-# The cure is to judge each kernel against itself. Subtract the mean of its squared MMDs over all the splits, and divide by their standard deviation:
+# The cure is to compare each kernel with itself. Subtract the mean of its squared MMDs over all the splits, and divide by their standard deviation:
 #
 # $$
-# \text{score}_k = \frac{\hat\gamma_k^2 - \text{mean}_k}{\text{spread}_k} .
+# \text{score}_k = \frac{\hat\gamma_k^2 - \text{mean}_k}{\text{s.d.}_k} .
 # $$ (test-score)
 #
 # This is called {term}`studentizing`. Then take the highest score, as before.
 
 # %%
-scores = (raw - raw.mean(axis=1, keepdims=True)) / raw.std(axis=1, keepdims=True)
+scores = zscore(raw, axis=2)
 
-for name, values in [("largest", raw), ("clearest", scores)]:
-    print(f"{name:9} at width {widths[values[:, 0].argmax()]:.1f}, p = {p_value(values):.3f}")
+for name, values in [("plain", raw), ("studentized", scores)]:
+    rejections = sum(p_value(pair) <= 0.05 for pair in values)
+    print(f"{name:12} rejects for {rejections} of {trials} pairs")
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "test-clearest", "caption": "The real split against the middle 90% of the shuffles, at each width. The dashed line is what the best kernel must reach for a p-value of 0.05. Left: the widest kernels fall short of it, though they stand well outside their own band. Right: after studentizing, every kernel has a fair chance."}, "image": {"alt": "Two panels against width. On the left a band falls steeply from left to right, with a curve above it and a level dashed line. On the right the band is level and the curve rises well above the dashed line for wide kernels."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "test-clearest", "caption": "The real split against the middle 90% of the permutations, at each width. The dashed line is what the best kernel must reach for a p-value of 0.05. Everything is a median over the pairs of samples. Left: the widest kernel falls short of the threshold, though it is above its own band. Right: after studentizing it passes."}, "image": {"alt": "Two panels against width. On the left a band falls steeply from left to right, with a curve above it and a level dashed line. On the right the band is level and the curve rises above the dashed line for wide kernels."}}
 fig, axes = plt.subplots(1, 2, figsize=(6.4, 3.3))
+passes = []
 for ax, values, name in zip(axes, (raw, scores), ("squared MMD", "score"), strict=True):
-    low, high = np.quantile(values[:, 1:], [0.05, 0.95], axis=1)
-    ax.fill_between(widths, low, high, color="0.8", lw=0, label="shuffles")
-    ax.plot(widths, values[:, 0], "o-", color=PALETTE[0], label="real split")
-    ax.axhline(np.quantile(values.max(axis=0), 0.95), color="k", ls="--", lw=1, label="threshold")
+    low, high = np.median(np.quantile(values[:, :, 1:], [0.05, 0.95], axis=2), axis=1)
+    real = np.median(values[:, :, 0], axis=0)
+    threshold = np.median(np.quantile(values.max(axis=1), 0.95, axis=1))
+    passes.append(real[-1] > threshold)
+    ax.fill_between(widths, low, high, color="0.8", lw=0, label="permutations")
+    ax.plot(widths, real, "o-", color=PALETTE[0], label="real split")
+    ax.axhline(threshold, color="k", ls="--", lw=1, label="threshold")
     ax.set(xscale="log", xlabel=r"width, $\sigma$", ylabel=name)
     ax.set_xticks([0.5, 1, 2, 4, 8], ["0.5", "1", "2", "4", "8"])
     ax.minorticks_off()
 fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-prose(max(p_value(raw), p_value(scores)) <= 0.05, "On this draw both tests reject.")
-prose(raw[-1, 0] < np.quantile(raw.max(axis=0), 0.95), "The widest kernel cannot reach the line.")
-prose(scores[-1, 0] > np.quantile(scores.max(axis=0), 0.95), "After studentizing it does.")
+prose(not passes[0], "The widest kernel falls short of the threshold")
+prose(passes[1], "After studentizing it passes.")
+glue("test-trials", trials)
 plt.show()
 
 # %% [markdown]
-# On this draw both tests reject. The gain shows over many draws, which we count below.
+# So few pairs cannot measure the gain in power. The next section counts it over 300.
 #
-# The mean and the spread treat the real split like any shuffle, so the p-value stays valid. In the library this is `studentize=True`.
+# The mean and the standard deviation treat the real split like any permutation, so the p-value stays valid. In the library this is `studentize=True`.
 # Its default widths then stop before a row's kernel values with the other rows add up, on average, to less than three. A narrower kernel's score depends on a few close pairs, and its wild values would raise the threshold for all.
 
 # %%
-clearest = two_sample_test(pure, mixed, seed, n_permutations=shuffles, studentize=True)
-print(f"p = {clearest.pvalue:.3f}, score {clearest.statistic:.1f}")
+result = two_sample_test(*two_wards(), seed, n_permutations=permutations, studentize=True)
+print(f"p = {result.pvalue:.3f}, score {result.statistic:.1f}")
 
 # %% [markdown]
 # The idea is not ours. {cite:t}`gretton2012b` choose the kernel with the largest MMD for its standard deviation, on rows set aside for the purpose.
-# MMDAgg {cite:p}`schrab2023` needs no such rows: it gives each kernel a threshold from its own shuffles, and corrects them together. Our score is a simple relative of that.
+# MMDAgg {cite:p}`schrab2023` needs no such rows: it gives each kernel a threshold from its own permutations, and corrects them together. Our score is a simple relative of that.
 #
 # ## Beside another library
 #
@@ -215,7 +225,7 @@ beside = beside.loc[rates.case.unique(), methods]
 real = beside[beside.index.str.endswith("mixed")]
 null = beside[beside.index.str.endswith(("same", "nu=0"))]
 prose((real.generalized < real.studentized).all(), "Studentizing gains power in all three cases.")
-prose(null.studentized.max() < 0.075, "The studentized test holds its level.")
+prose(null.studentized.max() < 0.075, "It still holds its level")
 glue("test-raw-gap", (real.hyppo - real.generalized).max(), ".3f")
 glue("test-gap", (real.hyppo - real.studentized).max(), ".3f")
 beside.index = beside.index.str.capitalize().str.replace("Nu=", "ν = ")
@@ -241,11 +251,11 @@ def ten_clinics():
 
 
 def by_clinics(first, second, kernel):
-    """The p-value when whole clinics are shuffled, each keeping its ten patients."""
+    """The p-value when whole clinics are permuted, each keeping its ten patients."""
     pooled = np.r_[first, second]
     between = kernel(pooled, pooled).reshape(20, 10, 20, 10).mean(axis=(1, 3))
     real = np.repeat([1, -1], 10) / 10
-    splits = np.array([real] + [rng.permutation(real) for _ in range(shuffles)])
+    splits = np.array([real] + [rng.permutation(real) for _ in range(permutations)])
     return p_value(np.sum(splits @ between * splits, axis=1, keepdims=True).T)
 
 
@@ -253,46 +263,46 @@ k, alarms = Gaussian(2.0), []
 for trial in range(trials):
     first, second = ten_clinics(), ten_clinics()
     by_rows = two_sample_test(
-        first, second, trial, kernel=k, n_permutations=shuffles, standardize=False
+        first, second, trial, kernel=k, n_permutations=permutations, standardize=False
     )
     alarms.append([by_rows.pvalue <= 0.05, by_clinics(first, second, k) <= 0.05])
 
 of_rows, of_clinics = np.transpose(alarms)
 assert seldom(of_clinics, 0.05), "Whole clinics are exchangeable, so that test holds its level."
 print(f"false alarms in {trials} trials:")
-print(f"{of_rows.sum()} when shuffling rows, {of_clinics.sum()} when shuffling clinics")
+print(f"{of_rows.sum()} when permuting rows, {of_clinics.sum()} when permuting clinics")
 
 # %% tags=["remove-cell"]
-prose(of_rows.mean() > 0.5, "Shuffling rows raises a false alarm in most trials.")
+prose(of_rows.mean() > 0.5, "Permuting rows raises a false alarm in most trials.")
 
 # %% [markdown]
-# Shuffling rows raises a false alarm in most trials, where the level allows one in twenty. The real split keeps each clinic on one side, and a shuffle spreads it over both. So the rows are not exchangeable, and the test detects only that these ten clinics are not those ten.
+# Permuting rows raises a false alarm in most trials, where the level allows one in twenty. The real split keeps each clinic on one side, and a permutation spreads it over both. So the rows are not exchangeable, and the test detects only that these ten clinics are not those ten.
 #
-# **`two_sample_test` takes its rows to be independent, and cannot tell when they are not.** The cure is to shuffle whatever *is* independent. Above, that is whole clinics, and each stands for the mean embedding of its patients. A simpler cure is to keep one random row from each cluster.
+# **`two_sample_test` takes its rows to be independent, and cannot tell when they are not.** The cure is to permute whatever *is* independent. Above, that is whole clinics, and each stands for the mean embedding of its patients. A simpler cure is to keep one random row from each cluster.
 # Either way, small p-values need many clusters, however many rows each one holds.
 #
 # ## The answer
 #
-# Compare the MMD with its values under shuffles of whatever is independent, and repeat any search over kernels in each shuffle. Ask many kernels, and believe the one that stands clearest above its own noise.
-# The search costs a little power when a plain kernel would have done, and saves the test when it would not.
+# Compare the MMD with its values under permutations of whatever is independent, and repeat any search over kernels for each permutation. Try many kernels, and take the largest studentized statistic.
+# On our real data that costs at most {glue:text}`test-gap` in power against the median width. On fine ripples, the median width has almost no power and the search has nearly full power.
 #
 # ## Exercises
 #
 # :::{admonition} Exercise 1
 # :class: tip
-# Why must the supremum be taken again in every shuffle? Try choosing the kernel once, on the real split.
+# Why must the supremum be taken again for every permutation? Try choosing the kernel once, on the real split.
 # :::
 #
 # :::{dropdown} Solution in words
-# The real split then gets a kernel tailored to it, and the shuffles do not. It wins too often, even when the samples come from one distribution.
+# The real split then gets a kernel tailored to it, and the permutations do not. It wins too often, even when the samples come from one distribution.
 # :::
 
 # %% tags=["solution"]
 family, rejections = [Gaussian(1.0, feature=f) for f in range(10)], []
 for trial in range(trials):
     x, z = rng.normal(size=(2, 30, 10))
-    honest = two_sample_test(x, z, trial, kernel=family, n_permutations=shuffles)
-    tailored = two_sample_test(x, z, trial, kernel=honest.kernel, n_permutations=shuffles)
+    honest = two_sample_test(x, z, trial, kernel=family, n_permutations=permutations)
+    tailored = two_sample_test(x, z, trial, kernel=honest.kernel, n_permutations=permutations)
     rejections.append([honest.pvalue <= 0.05, tailored.pvalue <= 0.05])
 honest_rate, tailored_rate = np.mean(rejections, axis=0)
 assert honest_rate < 0.05 + 4 * np.sqrt(0.05 / trials), "The honest test holds its level."
@@ -305,15 +315,16 @@ print(f"type I errors: {honest_rate:.0%} taken again, {tailored_rate:.0%} chosen
 # :::
 #
 # :::{dropdown} Solution in words
-# That kernel now has the largest MMD in every split, so the plain test listens to it alone. The factor cancels in {eq}`test-score`, so the studentized test does not change.
+# That kernel now has the largest MMD in every split, so the plain test depends on it alone. The factor cancels in {eq}`test-score`, so the studentized test does not change.
 # :::
 
 # %% tags=["solution"]
 loud = raw.copy()
-loud[0] *= 1000
-loud_scores = (loud - loud.mean(axis=1, keepdims=True)) / loud.std(axis=1, keepdims=True)
+loud[:, 0] *= 1000
+loud_scores = zscore(loud, axis=2)
 assert np.allclose(loud_scores, scores), "A kernel's scale does not change its score."
-print(f"largest p = {p_value(loud):.3f}, clearest p = {p_value(loud_scores):.3f}")
+for name, values in [("plain", loud), ("studentized", loud_scores)]:
+    print(f"{name:12} rejects for {sum(p_value(pair) <= 0.05 for pair in values)} pairs")
 
 # %% [markdown]
 # :::{admonition} Exercise 3 (open)

@@ -6,7 +6,7 @@
 # The {ref}`certificate <sharper-certificate>` is a proof, but at that size it says almost nothing. It pays for every direction in $\mathcal H$, and for variances that it must first bound.
 #
 # What we want is a range that holds the true share in, say, 95% of all samples: a {term}`confidence interval` at the *level* 95%.
-# Here we reduce each row to one number, and never bound a variance at all. We rule out wrong shares by *betting* against them.
+# Here we reduce each row to one number, and never bound a variance at all. We reject wrong shares by *betting* against them.
 
 # %% tags=["parameters"]
 profile = "quick"
@@ -15,7 +15,7 @@ n_u = 500  # unlabelled rows
 share = 0.3  # of class 1 among them
 gap = 2.5  # between the classes, in standard deviations
 level = 0.95
-seed = 5
+seed = 0
 
 # %% tags=["hide-input"]
 import warnings
@@ -28,6 +28,7 @@ from scipy.stats import norm
 
 from mmdbook import results
 from mmdbook.certified import DESIGN
+from mmdbook.certified import table as stored_means
 from mmdbook.comparison.data import title
 from mmdbook.notebook import PALETTE, check_counts, glue, prose, setup, table
 from mmdbook.populations import seldom
@@ -130,9 +131,9 @@ print("centres:", m)
 #
 # ## From bets to limits
 #
-# Make two bets against each share: one that the score is too high for it, and one, with $-g$ and the centres $-m_y$, that it is too low. Let $\delta$ be one minus the confidence level, and rule the share out if either wealth reaches $2/\delta$.
+# Make two bets against each share: one that the score is too high for it, and one, with $-g$ and the centres $-m_y$, that it is too low. Let $\delta$ be one minus the confidence level, and reject the share if either wealth reaches $2/\delta$.
 #
-# The true share is then ruled out with probability at most $\delta$. Our interval runs from the least share that is left to the greatest. Making an interval out of tests in this way is called {term}`test inversion`.
+# The true share is then rejected with probability at most $\delta$. Our interval runs from the least share that is left to the greatest. Making an interval out of tests in this way is called {term}`test inversion`.
 #
 # We test every possible share, yet need no {term}`union bound` over them. Only the bets against the *true* share can do harm.
 #
@@ -152,7 +153,7 @@ print("centres:", m)
 #
 # We want this to reach $L = \log(2/\delta)$ for as small a $d$ as possible. That takes $s n_u = \sqrt{2L/V}$, and the bet then wins at $d = \sqrt{2LV}$.
 #
-# At the 95% level that is 2.72 standard errors, where a normal approximation would use 1.96. The pilot supplies the variances, and we cut the stake so that one fresh labelled row can never take more than 90% of our wealth.
+# At the 95% level that gives a {term}`half-width` of 2.72 standard errors, where a normal approximation would use 1.96. The pilot supplies the variances, and we cut the stake so that one fresh labelled row can never take more than 90% of our wealth.
 
 # %%
 L = np.log(2 / (1 - level))
@@ -182,7 +183,7 @@ left = claims[(wealth[1] < L) & (wealth[-1] < L)]
 lower, upper = (left.min(), left.max()) if len(left) else (0, 1)
 print(f"from {lower:.3f} to {upper:.3f}; the truth is {truth:.3f}")
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "certified-wealth", "caption": "Each bet wins against the shares on one side. The shaded shares, which neither bet rules out, form the interval."}, "image": {"alt": "A falling and a rising curve of log wealth cross near the true share. Between the points where they meet a dashed threshold, a band is shaded."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "certified-wealth", "caption": "Each bet wins against the shares on one side. The shaded shares, which neither bet rejects, form the interval."}, "image": {"alt": "A falling and a rising curve of log wealth cross near the true share. Between the points where they meet a dashed threshold, a band is shaded."}}
 fig, ax = plt.subplots()
 ax.axvspan(lower, upper, color="0.5", alpha=0.15, linewidth=0)
 ax.plot(claims, wealth[1], color=PALETTE[0], label="bet that it is higher")
@@ -200,20 +201,20 @@ plt.show()
 
 
 # %%
-def truth_is_ruled_out():
+def truth_is_rejected():
     fresh, U = sample([n_y] * 2), np.concatenate(sample(counts))
     return max(log_wealth(truth, sign, fresh, U) for sign in (1, -1)) >= L
 
 
-missed = [truth_is_ruled_out() for _ in range(trials)]
-assert seldom(missed, 1 - level), "The true share must seldom be ruled out."
-print(f"ruled out in {np.mean(missed):.1%} of {trials:,} trials; {1 - level:.0%} are allowed")
+missed = [truth_is_rejected() for _ in range(trials)]
+assert seldom(missed, 1 - level), "The true share must seldom be rejected."
+print(f"rejected in {np.mean(missed):.1%} of {trials:,} trials; {1 - level:.0%} are allowed")
 
 # %% [markdown]
 # ## In the library
 #
 # The library has three estimators: `MMDQuantifier` (MMD), `MKLQuantifier` (MMD-MKL), which {doc}`learns its kernel <../3-learning/learning-the-weights>`, and {doc}`AutoQuantifier <better-estimator>` (Auto).
-# Each has the method `certified_interval`. It makes its own split and learns its own score, so its interval differs from ours in place and in width. The two mostly overlap.
+# Each has the method `certified_interval`. It makes its own split and learns its own score, so its interval differs from ours in place and in width. The two overlap.
 
 # %%
 X = np.concatenate([pilot[0], fresh[0], pilot[1], fresh[1]])[:, None]
@@ -221,8 +222,7 @@ model = AutoQuantifier(random_state=seed).fit(X, np.repeat([0, 1], n))
 limits = model.certified_interval(U[:, None], level)
 
 overlap = min(limits.upper[1], upper) - max(limits.lower[1], lower)
-longer = max(limits.upper[1] - limits.lower[1], upper - lower)
-prose(overlap > longer / 2, "The library's interval and ours mostly overlap.")
+prose(overlap > 0, "The two overlap.")
 table(limits)
 
 # %% [markdown]
@@ -230,9 +230,9 @@ table(limits)
 #
 # - **Everything is learnt from the pilot.** That includes the columns' scales, the categories and the vocabulary. The score comes from your own kernels or classifier if you named any, and otherwise from the models of {doc}`better-estimator`.
 #   The limits are on the true shares, so they need not come from the estimate. They are only widened to hold it.
-# - **No share is skipped.** The stake is constant on each of fifty stretches. For a fixed stake, $\log W$ is concave in $\theta$, so a bet that wins at both ends of a stretch wins all along it.
-# - **Many classes.** Each class gets a score whose pilot mean is 1 in that class and 0 in the others. To rule out a share, the bet must win however the rest is divided.
-#   By concavity again, it is enough to try giving all of the rest to one class. The level holds for each class by itself, so divide $\delta$ by the number of classes to cover all at once. That is Bonferroni's correction, and it controls the {term}`family-wise error rate`.
+# - **No share is skipped.** The shares from 0 to 1 are cut into fifty segments, and the stake is constant on each. For a fixed stake, $\log W$ is concave in $\theta$, so a bet that wins at both ends of a segment wins all along it.
+# - **Many classes.** Each class gets a score whose pilot mean is 1 in that class and 0 in the others. To reject a share, the bet must win however the rest is divided.
+#   By concavity again, it is enough to try giving all of the rest to one class. The level holds for each class by itself, so divide $\delta$ by the number of classes to cover all simultaneously. That is Bonferroni's correction, and it controls the {term}`family-wise error rate`.
 # - **Streams.** The bet needs only the size of $U$ and its mean score. So $U$ may come in chunks, or lie on a Dask cluster.
 #
 # One thing is decided from all the labelled rows, and the proof takes it as given: the kind of each column. Name the kinds with `columns=` to be exact.
@@ -243,10 +243,10 @@ table(limits)
 #
 # We label 200 rows of each class, or half of a class that has under 400, and draw eight sets of up to 500 other rows. Four have uniformly random shares, and four have a class near zero. The level is 95%.
 # Beside the two proofs stands `estimate`, the library's usual {doc}`interval <error-bars>`, which is approximate.
-# These results are stored, and `python -m mmdbook.certified` makes them again.
+# These results are stored, and `python -m mmdbook run certified` makes them again.
 
 # %% tags=["hide-input"]
-stored = results.load("certified")
+stored = stored_means()
 seeds = results.record("certified")["seeds"]
 binary = stored[stored.classes == 2]
 widths = stored.pivot_table("width", ["dataset", "estimator"], "limits")
@@ -257,10 +257,9 @@ summary = binary.groupby(["limits", "estimator"])[["covered", "width"]].mean()
 summary = summary.loc[["estimate", "certified_interval", "certificate"]]
 certified = stored[stored.limits == "certified_interval"]
 
-prose(two_class.max(axis=None) < 3, "With two classes it is under three times as wide.")
 extra = summary.width["certified_interval"] / summary.width["estimate"]
-prose(extra[["MMD", "MMD-MKL"]].max() < 1.15, "With the other two it costs almost nothing.")
-prose(certified.covered.min() >= 0.95, "It keeps its level on every data set.")
+prose(extra[["MMD", "MMD-MKL"]].max() < 1.15, "With MMD and MMD-MKL it costs almost nothing")
+prose(certified.covered.min() >= 0.97, "That is well above the level")
 glue("certified-sets", len(two_class))
 glue("certified-design", len(two_class.index.intersection(DESIGN)))
 glue("certified-seeds", "{Auto}, {MMD} and {MMD-MKL}".format_map(seeds))
@@ -276,7 +275,7 @@ table(summary, {"covered": ".1%", "width": ".2f"})
 # Auto, MMD and MMD-MKL get {glue:text}`certified-seeds` labelled samples of each, and MMD-MKL is not run on the two sets of texts.
 #
 # With Auto, the certified interval is typically {glue:text}`certified-median` times as wide as that of `estimate`. The worst case, over all estimators and data sets, is {glue:text}`certified-worst` times.
-# With MMD and MMD-MKL it costs almost nothing on average, because it borrows Auto's sharper score.
+# With MMD and MMD-MKL it costs almost nothing on average, because its score comes from Auto's models, whichever estimator is asked.
 #
 # Its lowest coverage on any data set is {glue:text}`certified-least-covered`. That is well above the level, as it usually is for a bound that rests on Markov's inequality.
 
@@ -302,39 +301,33 @@ plt.show()
 #
 # ## When the classes change
 #
-# A proof is only as good as its assumptions. We move every row of $U$ to the right, and ask again. Beside it stands the simplest interval there is: count the rows on each side of the midpoint, and go the usual binomial {term}`half-width` either way.
+# A proof is only as good as its assumptions. We move every row of $U$ to the right, which breaks label shift, and ask again.
 
 
 # %%
 def after_moving(step):
-    moved = U + step
     with warnings.catch_warnings(action="ignore"):
-        found = model.certified_interval(moved[:, None], level).iloc[1]
-    counted = np.mean(moved > (low + high) / 2)
-    half_width = norm.ppf((1 + level) / 2) * np.sqrt(counted * (1 - counted) / n_u)
-    return found.lower, found.upper, counted - half_width, counted + half_width
+        found = model.certified_interval(U[:, None] + step, level).iloc[1]
+    return found.lower, found.upper
 
 
 drifted = {distance: after_moving(distance) for distance in (0.0, 0.25, 0.5, 1.0)}
 
 # %% tags=["hide-input"]
-prose(not drifted[0.0][2] <= truth <= drifted[0.0][3], "Counting misses it before any move.")
-prose(drifted[1.0][0] > truth, "After a large move, the certified interval misses the truth.")
+prose(drifted[1.0][0] > truth, "After a move of one standard deviation … misses it.")
 glue("certified-truth", truth, ".2f")
-spans = [
-    (f"{distance:g}", f"{a:.2f} to {b:.2f}", f"{c:.2f} to {d:.2f}")
-    for distance, (a, b, c, d) in drifted.items()
-]
-table(pd.DataFrame(spans, columns=["moved by", "certified", "counted"]))
+table(pd.DataFrame(drifted, index=["lower", "upper"]).T.rename_axis("moved by"), ".2f")
 
 # %% [markdown]
-# The true share is {glue:text}`certified-truth` throughout. Counting is biased, and misses it before any move. Once the classes have moved far enough, the certified interval misses it too. The method warns only when *no* share explains $U$.
+# The true share is {glue:text}`certified-truth` throughout. After a move of one standard deviation, the certified interval misses it. The method warns only when *no* share explains $U$.
 #
 # So use it where the labelled rows were drawn at random from the same source as $U$. Otherwise read the warnings of `estimate`, which {doc}`looks for such changes <error-bars>`.
 #
 # ## The answer
 #
-# Yes. With two classes and 200 labels in each, a proof costs a small multiple of the approximate interval's width. Part of that is the pilot, and part is Markov's inequality.
+# Yes. With two classes and 200 labels in each, the certified interval is typically {glue:text}`certified-median` times as wide as Auto's approximate one. Part of that is the pilot, and part is Markov's inequality.
+#
+# The next two chapters build {doc}`that estimator <better-estimator>` and {doc}`its approximate interval <error-bars>`.
 #
 # ## Exercises
 #

@@ -1,6 +1,8 @@
 # %% [markdown]
 # # Measuring the variance
 #
+# This part goes beyond the two papers. Its first three chapters return to {doc}`Theorem 1 <../2-guarantees/theorem-1>`, whose bound was too loose to use, and tighten it until it gives a confidence interval.
+#
 # **Can a bound use the variance that we see, and not the largest possible?**
 #
 # {prf:ref}`lemma1` takes the variance $v_y$ of a feature vector to be as large as $R^2$. Under a wide kernel all feature vectors lie close together, and $v_y$ is far smaller.
@@ -14,7 +16,7 @@ n = 2000  # labelled rows in each class
 n_u = 2000  # unlabelled rows
 delta = 0.05  # the chance that a bound may fail
 sigma = 5.0  # the kernel's width
-seed = 4
+seed = 0
 
 # %% tags=["hide-input"]
 from itertools import permutations
@@ -35,7 +37,7 @@ if n < 2 or not 0 < delta < 1:
     raise ValueError("Choose n from 2 up, and delta strictly between 0 and 1.")
 
 # %% [markdown]
-# ## A variance is a mean over pairs
+# ## A variance is a U-statistic
 #
 # Fix one class, with $n$ rows and variance $v$. For two of its rows, define
 #
@@ -53,9 +55,9 @@ if n < 2 or not 0 < delta < 1:
 #
 # There is a catch. Two pairs that share a row are dependent, and {doc}`our tools <../2-guarantees/tail-bounds>` need independence.
 #
-# {cite:t}`hoeffding1963` found the way round. Shuffle the rows, and pair the first with the second, the third with the fourth, and so on. These $m = \lfloor n/2 \rfloor$ pairs share no row, so they *are* independent.
+# {cite:t}`hoeffding1963` found the way round. Permute the rows at random, and pair the first with the second, the third with the fourth, and so on. These $m = \lfloor n/2 \rfloor$ pairs share no row, so they *are* independent.
 #
-# Over all shuffles, every pair turns up equally often. So $\hat v$ is an average of averages of independent terms. With five rows we can list every shuffle.
+# Over all permutations, every pair turns up equally often. So $\hat v$ is an average of averages of independent terms. With five rows we can list every permutation.
 
 # %%
 classes = gaussian_classes([0, 2], sigma)
@@ -64,15 +66,15 @@ phi = np.sum((Phi[:, None] - Phi) ** 2, axis=2) / 2
 
 over_pairs = phi.sum() / (5 * 4)
 usual = Phi.var(axis=0, ddof=1).sum()
-over_shuffles = np.mean([(phi[a, b] + phi[c, d]) / 2 for a, b, c, d, _ in permutations(range(5))])
+over_orders = np.mean([(phi[a, b] + phi[c, d]) / 2 for a, b, c, d, _ in permutations(range(5))])
 
-assert np.allclose([usual, over_shuffles], over_pairs), "The three must be the same number."
-print(f"pairs {over_pairs:.5f}, usual formula {usual:.5f}, shuffles {over_shuffles:.5f}")
+assert np.allclose([usual, over_orders], over_pairs), "The three must be the same number."
+print(f"pairs {over_pairs:.5f}, usual formula {usual:.5f}, permutations {over_orders:.5f}")
 
 # %% [markdown]
 # ## An upper limit on the variance
 #
-# As before, $\rho$ is the largest distance between two feature vectors.
+# As in {doc}`Lemma 1 <../2-guarantees/lemma-1>`, $\rho$ is the largest distance between two feature vectors.
 #
 # :::{prf:proposition} A limit on the variance
 # :label: variances-limit
@@ -84,7 +86,7 @@ print(f"pairs {over_pairs:.5f}, usual formula {usual:.5f}, shuffles {over_shuffl
 # :::
 #
 # :::{prf:proof}
-# We use {ref}`Chernoff's trick <concentration-trick>` on the shortfall $v - \hat v$.
+# We use {ref}`the Chernoff method <concentration-trick>` on the shortfall $v - \hat v$.
 #
 # **Step 1: one pair.** We have $0 \le \varphi \le \rho^2/2$, so $\mathbb{E}\varphi^2 \le \rho^2 v/2$. This carries the proof: when the variance is small, so is the noise in measuring it.
 #
@@ -100,13 +102,13 @@ print(f"pairs {over_pairs:.5f}, usual formula {usual:.5f}, shuffles {over_shuffl
 # \mathbb{E}\, e^{s(v - \varphi)} \le e^{s^2\rho^2 v/4} .
 # $$
 #
-# **Step 2: one shuffle.** Let $\bar\varphi$ be the average over its $m$ independent pairs. Use step 1 with $s/m$ for each pair, and multiply:
+# **Step 2: one permutation.** Let $\bar\varphi$ be the average over its $m$ independent pairs. Use step 1 with $s/m$ for each pair, and multiply:
 #
 # $$
 # \mathbb{E}\, e^{s(v - \bar\varphi)} \le e^{s^2\rho^2 v/4m} .
 # $$
 #
-# **Step 3: all shuffles.** The estimate $\hat v$ is the average of $\bar\varphi$ over the shuffles. The exponential is convex, so the exponential of an average is at most the average of the exponentials.
+# **Step 3: all permutations.** The estimate $\hat v$ is the average of $\bar\varphi$ over the permutations. The exponential is convex, so the exponential of an average is at most the average of the exponentials.
 #
 # The bound of step 2 therefore holds for $\hat v$ too. It says that the shortfall is {term}`sub-Gaussian` on one side, for $s > 0$, with $V = \rho^2 v/2m$. That side is all that {eq}`concentration-normal` uses. So, except with probability $\delta$,
 #
@@ -142,7 +144,7 @@ print(f"true variance {v:.3f}, typical limit {np.median(v_plus):.3f}, where Lemm
 # %% [markdown]
 # ## Bernstein's inequality for vectors
 #
-# The residual $f = \sum_y \theta^*_y \hat\Phi_y - \hat\Phi_U$ is a sum of independent vectors of mean zero, once each row's mean is subtracted. We proved Bernstein's inequality for numbers. It holds for the length of a sum of vectors too, with twice the chance of failure.
+# Lemma 1's residual, $f = \sum_y \theta^*_y \hat\Phi_y - \hat\Phi_U$, is a sum of independent vectors of mean zero, once each row's mean is subtracted. We proved Bernstein's inequality for numbers. It holds for the length of a sum of vectors too, with twice the chance of failure.
 #
 # :::{prf:proposition} Pinelis's inequality
 # :label: variances-pinelis
@@ -154,7 +156,7 @@ print(f"true variance {v:.3f}, typical limit {np.median(v_plus):.3f}, where Lemm
 # $$
 # :::
 #
-# This is the one result in these chapters that we quote without proof {cite:p}`pinelis1994`. Here is the idea.
+# We quote this result without proof {cite:p}`pinelis1994`. Here is the idea.
 #
 # A length has a corner at zero, so $e^{s\lVert f \rVert}$ has no power series in $f$. But $\cosh(s\lVert f \rVert)$ is smooth. Adding one vector of mean zero multiplies its mean by no more than the factor in step 1 of {prf:ref}`the proof for numbers <concentration-bernstein>`.
 #
@@ -224,7 +226,7 @@ report = {name: check(*case) for name, case in four_cases(sigma).items()}
 columns = ["true quantile", "from the variance", "from the range"]
 frame = pd.DataFrame.from_dict(report, orient="index", columns=columns).rename_axis("case")
 gain = frame[columns[2]] / frame[columns[1]]
-prose(gain.min() > 1.5, "Under this kernel, the measured variance gives a much smaller bound.")
+prose(gain.min() > 1.5, "Measuring the variance makes the bound … smaller.")
 glue("variances-gain", gain.mean(), ".1f")
 table(frame)
 
@@ -233,7 +235,7 @@ table(frame)
 #
 # ## When does it pay?
 #
-# The measurement is not free. It uses half of $\delta$, the limit $v^+$ lies above the variance, and Bernstein's inequality has a second term. {numref}`variances-sizes` shows how many rows it takes to earn that back.
+# The measurement is not free. It uses half of $\delta$, the limit $v^+$ lies above the variance, and Bernstein's inequality has a second term. {numref}`variances-sizes` shows from how many rows on it gives the smaller bound.
 
 
 # %% tags=["hide-input"]

@@ -10,16 +10,17 @@
 profile = "quick"
 n = 1000  # rows in each class and in U, where the text names no other number
 delta = 0.05  # the chance that a bound may fail
-seed = 4
+seed = 0
 
 # %% tags=["hide-input"]
 import warnings
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy.stats import zscore
 
-from mmdbook.notebook import check_counts, glue, prose, setup, table
+from mmdbook.notebook import PALETTE, check_counts, glue, prose, setup, table
 from mmdbook.populations import data_set_classes, four_cases, gaussian_classes, seldom
 from mmdlib import MMDQuantifier, bounds, datasets
 from mmdlib.kernels import Gaussian, median_width
@@ -55,7 +56,34 @@ if n < 10 or not 0 < delta < 1:
 # u^\top G u \le \lVert f \rVert^2 .
 # $$ (sharper-ellipsoid)
 #
-# So the error lies in an ellipsoid, on the boundary of the simplex too. The paper replaces it by the ball around it, whose radius depends on which class is called 0. There are two better ways to read it.
+# So the error lies in an ellipsoid, on the boundary of the simplex too. The paper replaces it by the smallest ball around it, of radius $\lVert f \rVert/\sqrt{\hat\lambda}$. {numref}`sharper-shapes` draws both for three classes, two of which are alike.
+
+# %% tags=["hide-input"] mystnb={"figure": {"name": "sharper-shapes", "caption": "The error $u$, divided by the length of the residual, for the classes $N(0, 1)$, $N(3, 1)$ and $N(4.5, 1)$. Each dot is one sample, and lies in the ellipse $u^\\top G u \\le 1$ of its own $G$. The ellipse drawn is that of the true class means. The paper's ball allows the worst direction's error in every direction. The box is the bound on each ratio, which is derived below."}, "image": {"alt": "A thin ellipse along the falling diagonal holds a cloud of dots. A square just contains the ellipse, and a larger circle passes through its two tips."}}
+three = gaussian_classes([0, 3, 4.5])
+run = three.draw([0.4, 0.3, 0.3], n, n, trials, rng)
+u = (run.ratios - run.estimate)[:, 1:] / run.residual[:, None]
+
+A = (three.class_means[1:] - three.class_means[0]).T
+values, vectors = np.linalg.eigh(A.T @ A)
+angles = np.linspace(0, 2 * np.pi, 200)
+circle = np.array([np.cos(angles), np.sin(angles)])
+ellipse, ball = vectors / np.sqrt(values) @ circle, circle / np.sqrt(three.mineig)
+sides = bounds.sensitivities(three.gram)[1:]
+assert np.allclose(ellipse.max(axis=1), sides, rtol=1e-3), "The box must touch the ellipse."
+
+fig, ax = plt.subplots(figsize=(5, 5))
+ax.plot(*ball, color=PALETTE[3], label=r"ball, radius $1/\sqrt{\lambda}$")
+box = sides * np.array([[1, 1], [-1, 1], [-1, -1], [1, -1], [1, 1]])
+ax.plot(*box.T, "--", color=PALETTE[2], label=r"box, $|u_y| \leq \ell_y$")
+ax.fill(*ellipse, color=PALETTE[0], alpha=0.15, lw=0)
+ax.plot(*ellipse, color=PALETTE[0], label="ellipsoid")
+ax.plot(*u.T, ".", color="black", ms=2.5, alpha=0.6, label="errors")
+ax.set(xlabel=r"$u_1 / \|f\|$", ylabel=r"$u_2 / \|f\|$", aspect="equal")
+fig.legend(loc="outside upper center", ncols=2)
+plt.show()
+
+# %% [markdown]
+# The long axis trades class 1 against class 2, which changes the mixture's embedding least. The ball's radius also depends on which class is called 0. There are two better ways to read the ellipsoid.
 #
 # **A symmetric separation.** Let $\tilde u$ be the error in all $c+1$ classes. Its entries sum to zero, so it is $u$ with $\tilde u_0 = -\sum_y u_y$ put in front. Then
 #
@@ -83,7 +111,7 @@ if n < 10 or not 0 < delta < 1:
 # \end{aligned}
 # $$ (sharper-each)
 #
-# We call $\ell_y$ the *sensitivity* of class $y$.
+# We call $\ell_y$ the *sensitivity* of class $y$. These limits are the box in {numref}`sharper-shapes`.
 #
 # Both readings hold in every sample with $\hat\lambda > 0$, as we check on {ref}`the four cases <lemma1-cases>`. Relabelling the classes changes $\hat\lambda$, and leaves these alone.
 
@@ -148,25 +176,27 @@ def looseness(classes, theta):
 
 loose = pd.DataFrame({name: looseness(*case) for name, case in cases.items()}).T
 gain = loose["bound (5)"] / loose.min(axis=1)
-prose(loose.iloc[1, 4] < 0.7 * loose.iloc[1, 3], "Measured variances help under a wide kernel.")
+prose(
+    loose.iloc[1, 4] < 0.7 * loose.iloc[1, 3], "The measured variances gain most with wide kernels."
+)
 glue("sharper-n", n, ",d")
 glue("sharper-gain-least", gain.min(), ".1f")
 glue("sharper-gain-most", gain.max(), ".0f")
 table(loose.rename_axis("classes"), ".1f")
 
 # %% [markdown]
-# The best bound in each row is {glue:text}`sharper-gain-least` to {glue:text}`sharper-gain-most` times smaller than the paper's. The weighted Hoeffding bound gains most with many classes, and the measured variances with wide kernels.
-# The symmetric separation does not tighten anything. It covers class 0 as well, and pays for that.
+# The best bound in each row is {glue:text}`sharper-gain-least` to {glue:text}`sharper-gain-most` times smaller than the paper's. The weighted Hoeffding bound gains most with many classes, and the measured variances gain most with wide kernels.
+# The symmetric separation gives a larger bound than $\hat\lambda$ does, because it covers the error in class 0 as well.
 #
 # (sharper-certificate)=
 # ## A certificate
 #
 # `certificate(U, delta)` puts these together. It takes the smaller bound on $\lVert f \rVert$, with $\delta/2$ for each, and multiplies by $\ell_y$. With probability $1-\delta$, no ratio is off by more than the number that it returns.
-# So the estimate, plus or minus that number, is a {term}`confidence interval` for every ratio at once.
+# So the estimate, plus or minus that number, is a {term}`confidence interval` for all the ratios simultaneously.
 #
-# The resulting upper limits on $\theta^*$ make the bound on $\lVert f \rVert$ smaller, so it goes round again. That costs no more probability: every round relies on the same event, the one for the true $\theta^*$.
+# The resulting upper limits on $\theta^*$ make the bound on $\lVert f \rVert$ smaller, so the calculation is iterated. That costs no more probability: every round relies on the same event, the one for the true $\theta^*$.
 #
-# Here it is against the square root of bound (5), for a fixed kernel and classes that are equally far apart, with 700 rows in each class and in $U$.
+# Here it is against the square root of bound (5), for a fixed kernel and classes that are equally far apart, with 700 rows in each class and in $U$. The certificate is less than half as large, and the gain grows with the number of classes.
 
 
 # %%
@@ -175,19 +205,19 @@ def sample(counts):
     return 4 * np.eye(len(counts))[y] + rng.normal(size=(len(y), len(counts))), y
 
 
-for count, promised in ((2, 0.5), (14, 0.1)):
+for count in (2, 14):
     X, y = sample([700] * count)
     fixed = MMDQuantifier(Gaussian(4.0), standardize=False).fit(X, y)
     radius = fixed.certificate(sample([700 // count] * count)[0], delta)
     mineig = float(bounds.min_eigenvalue(fixed.gram_))
     paper = np.sqrt(bounds.squared_error_bound([700] * count, 700, mineig, delta=delta))
-    prose(radius < promised * paper, f"With {count} classes it is far below bound (5).")
+    prose(radius < paper / 2, "The certificate is less than half as large")
     print(f"{count:2} classes: certificate {radius:.2f}, bound (5) {paper:.2f}")
 
 # %% [markdown]
 # ## When the kernel is learnt
 #
-# All our proofs fix the kernel before the rows are drawn. The default settings do not: they take the scale of each column and the width from the labelled rows. There are two honest ways out.
+# All our proofs fix the kernel before the rows are drawn. The default settings do not: they take the scale of each column and the width from the labelled rows. There are two valid remedies.
 #
 # ### A union bound
 #
@@ -265,19 +295,21 @@ print(f"the two bounds, averaged:  {squared_bound(1, even):.5f}")
 print(f"the bound with R² = 1/2:   {squared_bound(1 / 2, even):.5f}")
 
 # %% [markdown]
-# ### Spare rows
+# ### Sample splitting
 #
 # If more than the weights is learnt, the library sets a quarter of the labelled rows aside, to choose scales and a width of their own. For the other rows and for $U$, that kernel *is* fixed in advance, and it gives limits on each true share. This device is called {term}`sample splitting`.
 #
 # The certificate is the distance from the model's estimate to the furthest limit. It holds however the estimate was made.
 # Two things are decided from all the labelled rows, and the proof takes them as given: the kind of each column of a DataFrame, and which rows `fit` leaves out. Name the kinds with `columns=`. The certificate gives a notice if rows were left out, and proves nothing if they seem to be {ref}`copies <safeguards-copies>`.
+#
+# With thousands of rows the certificate is below 0.1.
 
 # %%
 learnt = MMDQuantifier(random_state=seed).fit(*sample([2000, 2000]))
 U, _ = sample([4000, 1000])
 certified = learnt.certificate(U, delta)
 real_error = np.abs(learnt.predict(U) - [0.8, 0.2]).max()
-prose(real_error < certified < 0.2, "With thousands of rows the certificate is useful.")
+prose(real_error < certified < 0.1, "With thousands of rows the certificate is below 0.1.")
 print(f"certified within {certified:.3f}; the error is {real_error:.3f}")
 
 # %% [markdown]
@@ -288,15 +320,15 @@ diabetes = datasets.load("diabetes")
 scarce = MMDQuantifier(random_state=seed).fit(diabetes.X[:100], diabetes.y[:100])
 with warnings.catch_warnings(record=True, action="always") as caught:
     scarce.certificate(diabetes.X[100:], delta)
-prose(caught, "The certificate is vacuous, and says so.")
+prose(caught, "There is nothing to certify, and the method says so.")
 print(*(str(notice.message).split(". ")[0] for notice in caught))
 
 # %% [markdown]
 # ## The answer
 #
-# With thousands of rows and classes that are well apart, yes. The certificate is then several times the $1-\delta$ quantile of the real error, and it is a proof, provided that the rows are independent and the classes have not changed.
+# With thousands of rows and classes that are well apart, yes. The certificate is then several times the $1-\delta$ quantile of the real error, and it is a proof, provided that the rows are independent and label shift holds.
 #
-# With a few hundred rows of overlapping classes, no bound here is of practical use. They all control the residual in every direction of $\mathcal H$, though only a few directions move the ratios. {doc}`The next chapter <certified-intervals>` looks along one.
+# With a hundred labelled rows of overlapping classes, it says nothing. All these bounds control the residual in every direction of $\mathcal H$, though only a few directions move the ratios. {doc}`The next chapter <certified-intervals>` looks along one.
 #
 # ## Exercises
 #

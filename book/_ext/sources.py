@@ -30,6 +30,8 @@ from sphinx.config import Config
 from sphinx.util.docutils import ReferenceRole
 from watch import PACKAGE
 
+from mmdbook import studies
+
 #: The modules that some page links to, and that therefore get a listing.
 linked: set[str] = set()
 
@@ -100,15 +102,9 @@ def helpers(code: str) -> dict[str, Place]:
 
 
 def maker_of(table: Path) -> Place | None:
-    """The line of mmdbook that stores a table. What was read off the paper has none."""
-    if table.stem.startswith("bench_"):
-        return place_of(f"mmdbook.bench.{table.stem.removeprefix('bench_')}", "run")
-    for path in sorted(PACKAGE.rglob("*.py")):
-        code = path.read_text(encoding="utf-8")
-        if call := re.search(rf'\.(save|store)\(\s*"{table.stem}"', code):
-            module = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
-            return Place(module.removesuffix(".__init__"), code.count("\n", 0, call.start()) + 1)
-    return None
+    """The module that makes a stored table. What was read off the paper has none."""
+    module = studies.maker(table.stem)
+    return Place(module) if module else None
 
 
 def commits_of(table: Path) -> str:
@@ -174,7 +170,7 @@ def trace(app: Sphinx, page: str, template: str, context: dict[str, Any], tree: 
         link = context["pathto"](f"_tables/{table.as_posix()}", resource=True)
         tables.append(anchor(table.name, link) + commits_of(table))
         if maker := maker_of(table):
-            makers[maker.module.removesuffix(".__main__")] = maker.link_from(app, page)
+            makers[maker.module] = maker.link_from(app, page)
     soup = BeautifulSoup(context["body"], "html.parser")
     link_names(soup, links)
     context["body"] = f"{soup}{footer(links, tables, makers)}"

@@ -2,8 +2,8 @@
 
 import ast
 import re
+import runpy
 from pathlib import Path
-from symtable import symtable
 
 import jupytext
 import pytest
@@ -16,7 +16,7 @@ NUMBERED = [page["file"] for part in PARTS if part.get("numbered") for page in p
 EXPERIMENTS = ["protocol", "varying-ratio", "varying-size", "kernel-selection", "what-reproduced"]
 # Dark mode swaps light and dark in a figure, and keeps its hues.
 SHADES = re.compile(r"\b(black(?!.box)|white|(dark|light|pal|bright)(er|est)|dark|pale)\b", re.I)
-HIDING = {"hide-cell", "hide-input", "remove-cell", "remove-input"}
+FOLDS = runpy.run_path(str(ROOT / "book/_ext/folds.py"))
 
 
 def is_private(name):
@@ -39,43 +39,48 @@ def caption(cell):
     return cell.metadata.get("mystnb", {}).get("figure", {}).get("caption", "")
 
 
+def plain(markdown):
+    """The words as a reader sees them, without roles, emphasis, capitals or breaks of lines."""
+    words = re.sub(r"\{\w+\}`([^`]*?)( <[^`]*>)?`", r"\1", markdown)
+    return " ".join(words.replace("*", "").lower().split())
+
+
+def literal(claim):
+    """The claim's words. One that is computed gives its code, which no text holds."""
+    return claim.value if isinstance(claim, ast.Constant) else ast.unparse(claim)
+
+
 def misquotations(text):
     """The claims of ``prose`` that are not the words of the section in which it is called."""
     sections = [{"words": "", "claims": []}]
     for cell in jupytext.reads(text, fmt="py:percent").cells:
         if cell.cell_type == "markdown":
             rest, *later = re.split(r"^##+ ", cell.source, flags=re.M)
-            sections[-1]["words"] += rest
+            sections[-1]["words"] += f" {rest}"
             sections += [{"words": words, "claims": []} for words in later]
             continue
-        sections[-1]["words"] += caption(cell)
+        sections[-1]["words"] += f" {caption(cell)}"
         for node in ast.walk(ast.parse(cell.source)):
             match node:
                 case ast.Call(ast.Name("prose"), [_, claim]) if ast.unparse(claim) != "claim":
-                    sections[-1]["claims"].append(ast.literal_eval(claim))
+                    sections[-1]["claims"].append(literal(claim))
                 case ast.Assign([ast.Name("claim")], claim):
-                    sections[-1]["claims"].append(ast.literal_eval(claim))
+                    sections[-1]["claims"].append(literal(claim))
     for section in sections:
-        words = re.sub(r"\{\w+\}`(.*?)( <.*?>)?`", r"\1", section["words"]).replace("*", "")
-        yield from (c for c in section["claims"] if not all(p in words for p in c.split(" … ")))
+        words = plain(section["words"])
+        for claim in section["claims"]:
+            if not all(plain(part) in words for part in claim.removesuffix(".").split(" … ")):
+                yield claim
 
 
 def faults_of_code(text):
     cells = [c for c in jupytext.reads(text, fmt="py:percent").cells if c.cell_type == "code"]
     tags = [set(cell.metadata.get("tags", [])) for cell in cells]
-    if [bool(each & HIDING) for each in tags if "parameters" in each] != [False]:
+    if [bool(each & FOLDS["HIDING"]) for each in tags if "parameters" in each] != [False]:
         yield "parameters: there must be one such cell, and it must be visible"
-    given = set()  # the names that a reader can copy from the page
-    removed = set()
-    for cell, each in zip(cells, tags, strict=True):
-        names = symtable(cell.source, "cell", "exec").get_symbols()
-        is_removed = each & {"remove-cell", "remove-input"}
-        defined = {name.get_name() for name in names if name.is_assigned() or name.is_imported()}
-        (removed if is_removed else given).update(defined)
-        if not each & HIDING:
-            used = {n.id for n in ast.walk(ast.parse(cell.source)) if isinstance(n, ast.Name)}
-            used &= {name.get_name() for name in names}
-            yield from (f"not on the page: {name}" for name in used & removed - given)
+    for position, names in FOLDS["supplied_by_folds"](cells).items():
+        if tags[position] & {"remove-cell", "remove-input"}:  # no label can lead to these
+            yield from (f"not on the page: {name}" for name in names)
     for cell in cells:
         if shade := SHADES.search(caption(cell)):
             yield f"shade that dark mode inverts: {shade[0]}"
@@ -115,6 +120,13 @@ def test_a_paraphrase_and_a_note_under_the_wrong_heading_are_found():
     code = "".join(f'prose(True, "{claim}")\n' for claim in ["It rises", "It climbs", "It falls"])
     text = f"# %% [markdown]\n# It rises.\n\n# %%\n{code}\n# %% [markdown]\n# ## Next\n# It falls."
     assert list(misquotations(text)) == ["It climbs", "It falls"]
+
+
+def test_a_quotation_may_skip_words_and_a_computed_claim_is_refused():
+    words = "# The *error* of {doc}`MMD <mmd>` is {glue:text}`x`,\n# and it falls fast."
+    claims = ['"Error of MMD is … and it falls."', 'f"{name} falls"']
+    code = "".join(f"prose(True, {claim})\n" for claim in claims)
+    assert list(misquotations(f"# %% [markdown]\n{words}\n\n# %%\n{code}")) == ["f'{name} falls'"]
 
 
 def test_every_page_is_in_the_outline():

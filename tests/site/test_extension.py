@@ -147,7 +147,7 @@ def test_the_notebook_is_plain_markdown_with_the_pages_numbers(cells):
 def test_the_helpers_and_the_stored_table_are_one_click_away(page):
     assert page.select_one("pre a.source-link[href*='mmdbook/results.html']").text == "results"
     names = {link.text for link in page.select("footer.behind a")}
-    assert names >= {"glue", "setup", "results.load", "coverage.csv", "mmdbook.coverage"}
+    assert names >= {"glue", "setup", "results.load", "coverage.csv", "mmdbook.coverage.jobs"}
 
 
 def test_a_quoted_apostrophe_is_kept_as_the_code_wrote_it(page, cells):

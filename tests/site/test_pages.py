@@ -233,6 +233,12 @@ def test_the_visible_code_runs_with_the_folds_that_say_it_needs_them(page, tmp_p
     )
 
 
+def test_the_map_on_the_front_page_leads_to_the_start_of_each_part():
+    starts = [part["chapters"][0]["file"] for part in TOC["parts"] if part.get("numbered")]
+    links = parsed("book/index.html").select(".book-map a")
+    assert [f"book/{link['href'].removesuffix('.html')}" for link in links] == starts
+
+
 def test_a_link_of_the_glossary_brings_its_explanation_into_sight(browser):
     reader = Reader(browser, SITE, viewport=PHONE)
     reader.open("book/8-reference/glossary.html")

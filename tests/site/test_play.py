@@ -12,7 +12,7 @@ from sklearn.neighbors import NearestCentroid
 from mmdbook.play import FIGURES, data, html
 from mmdbook.populations import gaussian_classes, gaussian_gram
 from mmdbook.programs import toy
-from mmdlib import AutoQuantifier, MMDQuantifier, bounds
+from mmdlib import AutoQuantifier, MMDQuantifier, bounds, simplex
 from mmdlib.discrepancy import biased_squared_mmd
 from mmdlib.kernels import Gaussian, WeightedSum
 
@@ -23,6 +23,17 @@ OUT_OF_FRAME = """() => [...document.querySelectorAll("svg text")].filter(text =
     const [inner, outer] = [text, text.closest("svg")].map(node => node.getBoundingClientRect());
     return inner.left < outer.left - 2 || inner.right > outer.right + 2;
 }).map(text => text.textContent)"""
+CUT_OFF = """() => [...document.querySelectorAll(".play-slider > span")]
+    .filter(label => label.scrollWidth > label.clientWidth).map(label => label.innerText)"""
+EVERY_SENTENCE = """name => {
+    const slider = document.querySelector(`input[name=${name}]`);
+    return Array.from({length: Number(slider.max) + 1}, (_, position) => {
+        slider.value = position;
+        slider.dispatchEvent(new Event("input", {bubbles: true}));
+        return document.querySelector(".play-says").innerText;
+    });
+}"""
+HEADER = 60  # pixels of a phone's screen that the site's toolbar covers
 cached_html = cache(html)
 
 
@@ -78,7 +89,8 @@ def test_a_figure_is_in_the_book(name):
 @pytest.mark.parametrize("name", FIGURES)
 def test_a_figure_answers_to_keyboard_mouse_and_touch_on_a_phone(play, name):
     player = play(name, viewport=PHONE, has_touch=True, is_mobile=True)
-    page, target = player.page, player.page.locator("svg.play-drag, button[value='1']").first
+    page, handles = player.page, player.page.locator("svg.play-drag, button[value='1']")
+    target = (handles if handles.count() else page.locator("input[type=range]")).first
 
     def drag():
         target.hover()
@@ -102,6 +114,51 @@ def test_a_figure_answers_to_keyboard_mouse_and_touch_on_a_phone(play, name):
             )
     assert page.evaluate(OUT_OF_FRAME) == []
     assert player.inspect() == []
+
+
+@pytest.mark.parametrize("name", FIGURES)
+def test_on_a_phone_the_controls_and_the_result_share_a_screen_and_no_value_is_cut(play, name):
+    page = play(name, viewport=PHONE, is_mobile=True).page
+    page.add_style_tag(
+        content="article { width: 340px; font-family: sans-serif }"
+    )  # as in the book
+    for end in ("Home", "End"):
+        for slider in page.locator("input[type=range]").all():
+            slider.press(end)
+        page.evaluate(SETTLE)
+        top, result = (page.locator(part).bounding_box() for part in ("form", ".play-says"))
+        assert result["y"] + result["height"] - top["y"] <= PHONE["height"] - HEADER
+        assert page.evaluate(CUT_OFF) == []
+
+
+def test_the_witness_prints_two_numbers_that_bear_out_its_verdict(play):
+    player = play("witness")
+    for pair in range(3):
+        player.set(pair=pair)
+        sentences = player.page.evaluate(EVERY_SENTENCE, "sigma")
+        assert len(sentences) == len(data.witness()["widths"])
+        for sentence in sentences:
+            mmd, chance = map(float, re.findall(r"\d\.\d+", sentence)[:2])
+            assert (mmd > chance) == ("seldom" in sentence), sentence
+
+
+def test_the_estimate_of_lemma_2_is_the_librarys_and_obeys_the_lemma(play):
+    player, truth, slopes = play("convexity"), np.array(data.convexity()["truth"]), []
+    for positions in [(0, 3, 5), (9, 17, 5), (11, 2, 0), (11, 15, 13), (11, 11, 2)]:
+        shown = player.set(**dict(zip(["noise", "angle", "gap"], positions, strict=True)))
+        gram = gaussian_gram([0, 3, 3 + shown["gap"]], sigma=1.0)
+        centre = np.r_[1 - sum(shown["centre"]), shown["centre"]]
+        estimate = simplex.solve(gram, gram @ centre)
+        offsets = np.array([[1 - truth.sum(), *truth], estimate]) - centre
+        at_truth, at_estimate = np.sum(offsets @ gram * offsets, axis=1)
+
+        assert shown["estimate"] == pytest.approx(estimate[1:], abs=1e-7)
+        assert shown["mineig"] == pytest.approx(bounds.min_eigenvalue(gram))
+        assert shown["rise"] == pytest.approx(at_truth - at_estimate)
+        assert shown["slope"] == pytest.approx(np.dot(shown["gradient"], truth - estimate[1:]))
+        assert shown["error"] ** 2 <= shown["rise"] / shown["mineig"]
+        slopes.append(shown["slope"])
+    assert slopes[0] == 0 < min(slopes[1:])
 
 
 def test_counting_and_matching_agree_with_the_library(play):

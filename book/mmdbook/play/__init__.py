@@ -14,6 +14,7 @@ from mmdbook.play import data
 FIGURES = {
     "counting": data.counting,
     "witness": data.witness,
+    "convexity": data.convexity,
     "bounds": data.bounds,
     "cuts": data.cuts,
     "drift": data.drift,
@@ -45,5 +46,5 @@ def html(name: str) -> str:
 
 
 def play(name: str) -> None:
-    """Show the figure "counting", "witness", "bounds", "cuts" or "drift"."""
+    """Show one of the figures that ``FIGURES`` names."""
     display({"text/html": html(name), "text/plain": _WAITING}, raw=True)

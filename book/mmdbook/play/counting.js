@@ -84,8 +84,8 @@ const figure = {
       rows.box([from, 0], [to, zeros], "blue", 0.8).box([from, zeros], [to, zeros + ones], "orange", 0.8);
     }
     rows.upright(numbers.threshold, "ink");
-    rows.label([numbers.threshold, top], "called 0", { anchor: "end", right: -6, down: 14 });
-    rows.label([numbers.threshold, top], "called 1", { right: 6, down: 14 });
+    rows.label([numbers.threshold, top], "predicted 0", { anchor: "end", right: -6, down: 14 });
+    rows.label([numbers.threshold, top], "predicted 1", { right: 6, down: 14 });
 
     const unit = { from: 0, to: 1, ticks: [0, 0.25, 0.5, 0.75, 1], format: percent };
     estimates.axes({ ...unit, label: "true share (drag here)" }, { ...unit, label: "estimated share" });

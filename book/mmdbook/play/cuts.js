@@ -36,7 +36,7 @@ const figure = {
         legend: keys(["may hold the optimum", "blue", "area"], ["just ruled out", "grey", "area"]),
       }),
       panel("oracle", {
-        title: "The oracle finds their worst fault",
+        title: "The oracle finds the most violated constraint",
         alt: "Error and margin against the candidate share. The next cut is where the margin is most short.",
         height: 260,
         legend: keys(["error", "orange"], ["margin + slack", "green"], ["next cut", "red"]),
@@ -99,7 +99,7 @@ const figure = {
 
     const bold = (value, digits = 3) => `<b>${value.toFixed(digits)}</b>`;
     const weights = `(${numbers.weights.map((w) => w.toFixed(2)).join(", ")})`;
-    const found = isLast ? "No fault is left that matters."
+    const found = isLast ? "No constraint is violated by more than the tolerance."
       : `The margin falls short by ${bold(numbers.shortfall)} at θ = ${worst.theta.toFixed(2)}.`;
     return `${count ? "The cheapest weights under these cuts are" : "We start from the weights"}
       ${weights}. ${found} The least cost lies between ${bold(numbers.lower)} and ${bold(numbers.upper)}.`;

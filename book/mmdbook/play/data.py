@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import linprog
 from scipy.stats import norm
 
+from mmdbook.populations import gaussian_gram
 from mmdbook.programs import toy
 from mmdlib import AutoQuantifier
 from mmdlib.discrepancy import biased_squared_mmd
@@ -32,8 +33,8 @@ def witness() -> Numbers:
     choices = {"two humps": humps, "shifted": noise + 0.8, "no different": noise}
     P, Q = P.round(3), {name: rows.round(3) for name, rows in choices.items()}
 
-    widths, shuffles = 2 ** np.linspace(-7, 5, 49), 999
-    deals = np.tile(np.repeat([1, -1], size) / size, (1 + shuffles, 1))
+    widths, permutations = 2 ** np.linspace(-7, 5, 49), 999
+    deals = np.tile(np.repeat([1, -1], size) / size, (1 + permutations, 1))
     deals[1:] = rng.permuted(deals[1:], axis=1)
 
     def test(rows: np.ndarray, sigma: float) -> Numbers:
@@ -43,7 +44,15 @@ def witness() -> Numbers:
         return {"mmd": mmds[0], "chance": chance, "p": np.mean(mmds >= mmds[0])}
 
     tests = {name: [test(np.r_[P, Q[name]][:, None], sigma) for sigma in widths] for name in Q}
-    return {"P": P, "Q": Q, "widths": widths, "shuffles": shuffles, "tests": tests}
+    return {"P": P, "Q": Q, "widths": widths, "permutations": permutations, "tests": tests}
+
+
+def convexity() -> Numbers:
+    """G for the classes N(0, 1), N(3, 1) and N(3 + gap, 1), under a Gaussian kernel of width 1."""
+    gaps = np.linspace(0.75, 4, 14)
+    from_class_0 = np.array([[-1, 1, 0], [-1, 0, 1]])
+    G = [from_class_0 @ gaussian_gram([0, 3, 3 + gap], 1.0) @ from_class_0.T for gap in gaps]
+    return {"gaps": gaps, "G": G, "truth": [0.25, 0.3]}
 
 
 def _two_normals(separation: float) -> Numbers:

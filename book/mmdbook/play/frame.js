@@ -60,7 +60,7 @@ function keys(...entries) {
 function panel(name, { title = "", alt, height, legend = "", drags = "" }) {
   return `<div class="play-panel"><div class="play-title">${title}</div>${legend}
     <svg data-panel="${name}" data-drags="${drags}" class="${drags && "play-drag"}" role="img"
-    aria-label="${alt}" style="height: ${height}px"></svg></div>`;
+    aria-label="${alt}" style="--height: ${height}px"></svg></div>`;
 }
 
 // Drawing. Sizes are in screen pixels, so that labels stay legible at any width.

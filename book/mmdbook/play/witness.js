@@ -24,16 +24,16 @@ const figure = {
       ),
       panel("widths", {
         title: "The distance at every width",
-        alt: "The MMD against the width. It stands clear of the shuffled samples' only in the middle.",
+        alt: "The MMD against the width. It is above that of permuted samples only in the middle.",
         height: 290,
-        legend: keys(["these samples", "green"], ["95% of shuffles", "grey", "area"]),
+        legend: keys(["these samples", "green"], ["95% of permutations", "grey", "area"]),
         drags: "sigma",
       }),
     )
     + SENTENCE
     + note(`Each sample has ${data.P.length} points, and the first is standard normal. The curves on
-      the line are scaled to fill their plots. A shuffle deals the same points into two samples
-      at random, and <i>p</i> is the share of ${data.shuffles} shuffles, and the real deal, whose MMD is as
+      the line are scaled to fill their plots. A permutation deals the same points into two samples
+      at random, and <i>p</i> is the share of ${data.permutations} permutations, and the real split, whose MMD is as
       large. It holds for a width chosen beforehand: try many, and one may pass by luck.`),
 
   compute({ P, Q, widths, tests }, { sigma, pair }) {
@@ -72,7 +72,9 @@ const figure = {
     const verdict = numbers.mmd > numbers.chance ? "Chance alone seldom makes so large a difference."
       : "Chance alone could make a difference of this size.";
     const narrow = sigma < 0.06 ? " So narrow a kernel sees little but single points." : "";
-    return `At this width the MMD is <b>${numbers.mmd.toPrecision(2)}</b>, and 95% of shuffles stay
-      below <b>${numbers.chance.toPrecision(2)}</b> (<i>p</i> = ${numbers.p.toFixed(3)}). ${verdict}${narrow}`;
+    const shown = (digits) => [numbers.mmd, numbers.chance].map((value) => value.toPrecision(digits));
+    const [mmd, chance] = shown([2, 3, 4, 5].find((digits) => new Set(shown(digits)).size > 1) ?? 2);
+    return `At this width the MMD is <b>${mmd}</b>, and 95% of permutations give at most
+      <b>${chance}</b> (<i>p</i> = ${numbers.p.toFixed(3)}). ${verdict}${narrow}`;
   },
 };
