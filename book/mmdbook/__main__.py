@@ -55,13 +55,13 @@ def _parser() -> argparse.ArgumentParser:
         "verify", help="recompute a sample of our own rows, and write nothing", **layout
     )
 
-    names = ", ".join(studies.STUDIES)
+    names, verified = ", ".join(studies.STUDIES), ", ".join(studies.VERIFIED)
     groups = "`studies` is all of these but paper, and `bench` all the benchmarks"
     run.add_argument(
         "names", nargs="+", type=str.lower, metavar="NAME", help=f"{names}; a benchmark; {groups}"
     )
     check.add_argument(
-        "names", nargs="*", type=str.lower, metavar="NAME", help=f"{names}; all by default"
+        "names", nargs="*", type=str.lower, metavar="NAME", help=f"{verified}; all by default"
     )
     for action in (run, check):
         many = {"action": "extend", "default": []}
@@ -115,8 +115,8 @@ def _run(given: argparse.Namespace) -> int:
 
 
 def _verify(given: argparse.Namespace) -> int:
-    _check("study", given.names, list(studies.STUDIES))
-    chosen = [studies.load(name) for name in dict.fromkeys(given.names or studies.STUDIES)]
+    _check("study", given.names, list(studies.VERIFIED))
+    chosen = [studies.load(name) for name in dict.fromkeys(given.names or studies.VERIFIED)]
     choice = Choice(given.dataset, given.method, given.seed, workers=given.workers)
     _check_choice(chosen, choice)
     outcomes = []

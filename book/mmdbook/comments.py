@@ -3,6 +3,7 @@
 The comments are the YouTube Spam Collection, a stand-in for the paper's YouTube data.
 """
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -32,7 +33,8 @@ def trial(seed: int) -> list[runner.Row]:
         )
     rows = []
     for name, U in sets.items():
-        found = model.estimate_groups(U.text.tolist(), U.video).query("label == 1")
+        with warnings.catch_warnings(action="ignore"):
+            found = model.estimate_groups(U.text.tolist(), U.video).query("label == 1")
         error = (found.set_index("group").ratio - U.groupby("video").spam.mean()).abs().mean()
         rows.append({"comments": name, "error": error})
     return rows

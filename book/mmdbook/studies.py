@@ -19,6 +19,8 @@ STUDIES = {
     "guesses": "mmdbook.guesses",
     "pooling": "mmdbook.pooling.study",
 }
+#: Those that `verify` checks. The other benchmarks are about time and memory.
+VERIFIED = STUDIES | {"bench_two_sample": "mmdbook.bench.two_sample"}
 DECIMALS = 6
 
 
@@ -30,7 +32,7 @@ def benchmarks() -> dict[str, str]:
 
 def load(name: str) -> Study:
     """The study of this name."""
-    return import_module(STUDIES[name]).STUDY
+    return import_module(VERIFIED[name]).STUDY
 
 
 def maker(table: str) -> str | None:

@@ -55,7 +55,8 @@ def toy(monkeypatch):
     study = Study("toy", ["a", "b"], plan, sample, str.upper)
     state.STUDY = replace(study, at_hand=lambda name: name not in state.missing)
     monkeypatch.setitem(sys.modules, "toy", state)
-    monkeypatch.setattr(studies, "STUDIES", {"toy": "toy"})
+    for known in ("STUDIES", "VERIFIED"):
+        monkeypatch.setattr(studies, known, {"toy": "toy"})
     command("run", "toy")
     state.calls.clear()
     return state

@@ -27,6 +27,7 @@ WIDTHS = [Gaussian(np.sqrt(2.0**power / 2)) for power in range(6, -6, -1)]
 #: For each real data set: the rows on each side, and the share of the second that is another class.
 REAL = {"diabetes": (100, 0.4), "german": (100, 0.6), "landsat": (100, 0.12)}
 LARGE = 30_000
+METHODS = ("generalized", "studentized", "median")
 
 
 def run() -> pd.DataFrame:
@@ -36,7 +37,7 @@ def run() -> pd.DataFrame:
         work[f"{name}, same"] = partial(_real_trial, name, 0), TRIALS
         work[f"{name}, mixed"] = partial(_real_trial, name, share), TRIALS
     jobs = [
-        runner.Job({"case": case, "seed": seed}, partial(trial, seed), {"version": 2})
+        runner.Job({"case": case, "seed": seed}, partial(trial, seed))
         for case, (trial, count) in work.items()
         for seed in range(count)
     ]
@@ -86,7 +87,7 @@ def _perturbed_trial(nu: float, seed: int) -> list[runner.Row]:
     return rows
 
 
-def _real_trial(name: str, share: float, seed: int) -> list[runner.Row]:
+def _real_samples(name: str, share: float, seed: int) -> tuple[Array, Array]:
     """Rows of the largest class, against others of which a share comes from the next largest."""
     data, side, rng = datasets.load(name), REAL[name][0], np.random.default_rng(seed)
     labels, counts = np.unique(data.y, return_counts=True)
@@ -94,12 +95,39 @@ def _real_trial(name: str, share: float, seed: int) -> list[runner.Row]:
     strangers = round(share * side)
     rows = np.r_[first[: 2 * side - strangers], second[:strangers]]
     A, B = np.split((rows - rows.mean(axis=0)) / np.maximum(rows.std(axis=0), 1e-12), 2)
+    return A, B
+
+
+def _real_test(method: str, A: Array, B: Array, seed: int) -> runner.Row:
+    if method == "median":
+        return _ours(A, B, seed, kernel=Gaussian(median_width(np.r_[A, B])))
+    return _ours(A, B, seed, studentize=method == "studentized")
+
+
+def _real_trial(name: str, share: float, seed: int) -> list[runner.Row]:
+    A, B = _real_samples(name, share, seed)
+    rows = [{"method": method, **_real_test(method, A, B, seed)} for method in METHODS]
+    return [*rows, {"method": "hyppo", "pvalue": _hyppo(A, B, seed, permute=False)}]
+
+
+def _power(name: str, method: str) -> list[runner.Row]:
+    """The stored row of one method on a real data set with strangers mixed in."""
+    trials = pd.DataFrame(
+        _real_test(method, *_real_samples(name, REAL[name][1], seed), seed)
+        for seed in range(TRIALS)
+    )
+    return [{"rejected": np.mean(trials.pvalue <= LEVEL), "sigma": trials.sigma.median()}]
+
+
+def _plan(name: str) -> list[runner.Job]:
     return [
-        {"method": "generalized", **_ours(A, B, seed)},
-        {"method": "studentized", **_ours(A, B, seed, studentize=True)},
-        {"method": "median", **_ours(A, B, seed, kernel=Gaussian(median_width(np.r_[A, B])))},
-        {"method": "hyppo", "pvalue": _hyppo(A, B, seed, permute=False)},
+        runner.Job({"case": f"{name}, mixed", "method": method}, partial(_power, name, method))
+        for method in METHODS
     ]
+
+
+#: For `verify` alone: unlike the times, the rates follow from the seeds.
+STUDY = runner.Study("bench_two_sample", list(REAL), _plan, sample=[{"case": "diabetes, mixed"}])
 
 
 def _timings() -> Iterator[runner.Row]:
