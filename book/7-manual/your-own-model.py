@@ -3,9 +3,12 @@
 #
 # **A model has already labelled or scored my rows. How do I turn that into shares that I can trust?**
 #
-# Counting its labels {doc}`gives the wrong shares <../1-problem/why-counting-fails>`. You need a few true labels, and there are two ways to spend them.
-# An {term}`audit` checks a random few of the very rows that you care about. A **gold set** is any rows whose classes you know: it shows how the model errs, so that its errors can be undone in later rows too.
-# This chapter does both, for a language model's labels, for columns of scores, and for a scikit-learn classifier. Its code needs only the library, installed as in {doc}`your-own-data`.
+# Counting its predicted labels {doc}`gives biased shares <../1-problem/why-counting-fails>`. Removing the bias takes some true labels, which can be spent in two ways:
+#
+# - An {term}`audit` labels a random sample of the very rows whose shares you want. It assumes nothing about the model.
+# - A **gold set** is a separate set of labelled rows, on which the model's error rates are measured. It serves any later set in which those rates are the same.
+#
+# This chapter does both, for a language model's labels, for columns of scores, and for a scikit-learn classifier.
 
 # %% tags=["parameters"]
 profile = "quick"
@@ -22,7 +25,7 @@ from mmdbook.notebook import glue, prose, setup
 setup()
 
 # %% [markdown]
-# We make up short reviews, so that we know the truth. We simulate the language model too. It hedges, and calls a fair number of clear reviews neutral.
+# We simulate short reviews, so that the true shares are known, and we simulate the language model too. Row $y$ of `confusion` is the distribution of its label for a review of class $y$. It calls about a quarter of the negative and positive reviews neutral.
 
 # %%
 import numpy as np
@@ -32,24 +35,22 @@ from mmdlib import AuditQuantifier, AutoQuantifier
 
 rng = np.random.default_rng(seed)
 classes = np.array(["negative", "neutral", "positive"])
-telling = [
+class_words = [
     "awful broken refund slow rude flimsy waste faulty",
     "okay average fine plain usual middling fair adequate",
     "superb lovely quick sturdy perfect delighted bargain great",
 ]
 filler = "the it was this and kettle lamp parcel came today with box for my we very"
-says = np.array(
-    [[0.70, 0.27, 0.03], [0.08, 0.84, 0.08], [0.02, 0.23, 0.75]]
-)  # a row for each class
+confusion = np.array([[0.70, 0.27, 0.03], [0.08, 0.84, 0.08], [0.02, 0.23, 0.75]])
 
 
 def make_reviews(codes):
     def text(y):
-        words = " ".join([telling[y]] * 6 + telling + [filler] * 8).split()
+        words = " ".join([class_words[y]] * 6 + class_words + [filler] * 8).split()
         return " ".join(rng.choice(words, 12))
 
     reviews = pd.DataFrame({"text": [text(y) for y in codes], "mood": classes[codes]})
-    reviews["llm"] = [rng.choice(classes, p=says[y]) for y in codes]
+    reviews["llm"] = [rng.choice(classes, p=confusion[y]) for y in codes]
     return reviews
 
 
@@ -62,7 +63,7 @@ new.head(3)
 # %% [markdown]
 # ## With no training set: an audit
 #
-# Name the column that holds the model's guesses, and `AuditQuantifier` says which rows to check. There is nothing to fit.
+# `AuditQuantifier` needs no fit. Its argument `guesses` names the column of predictions, and `choose_audit` draws the rows to label.
 
 # %%
 auditor = AuditQuantifier(guesses="llm", random_state=seed)
@@ -73,14 +74,22 @@ from_audit = auditor.estimate(new, level, audit=checked)
 print(from_audit)
 
 # %% [markdown]
-# The checked rows measure the model's bias, and the guesses on all the others make the answer less noisy; {doc}`../6-beyond/audits` explains how. Here are the labels alone, and the guesses alone, beside it.
+# The idea is that of the {term}`difference estimator`. For one class, let $y_i$ be 1 if row $i$ belongs to it, and $g_i$ be 1 if the model says so. With a random sample $S$ of $m$ of the $N$ rows,
+#
+# $$
+# \hat\theta = \frac1N \sum_{i=1}^N g_i + \frac1m \sum_{i \in S} (y_i - g_i) .
+# $$
+#
+# The first term is the model's count, and the second estimates that count's bias. The variance comes from the residuals $y_i - g_i$ alone, so it is small when the model is usually right. The library also fits a coefficient for $g_i$, so that a poor model costs little; see {doc}`../6-beyond/audits`.
+#
+# The table compares the audit with the model's count, and with an interval from the same labels and no predictions.
 
 # %%
 labels_alone = AuditQuantifier().estimate(new, level, audit=checked)
 pd.DataFrame(
     {
         "truth": truth,
-        "guesses alone": new["llm"].value_counts(normalize=True),
+        "count": new["llm"].value_counts(normalize=True),
         "audit": pd.Series(from_audit.ratios, from_audit.classes),
         "its width": pd.Series(from_audit.upper - from_audit.lower, from_audit.classes),
         "width, labels alone": pd.Series(
@@ -91,18 +100,23 @@ pd.DataFrame(
 
 # %% tags=["remove-cell"]
 narrower = from_audit.upper - from_audit.lower < labels_alone.upper - labels_alone.lower
-prose(narrower.all(), "They narrow every interval.")
-prose((new["llm"] == "neutral").mean() > truth["neutral"] + 0.1, "Far too many are neutral.")
+prose(narrower.all(), "the predictions narrow every interval")
+prose(
+    (new["llm"] == "neutral").mean() > truth["neutral"] + 0.1,
+    "The count has far too many neutral reviews",
+)
 
 # %% [markdown]
-# The guesses alone call far too many reviews neutral, yet they narrow every interval.
+# The count has far too many neutral reviews, and yet the predictions narrow every interval.
 #
-# - **Guesses may be untidy.** Case and spacing do not matter. A blank, or an answer such as "I cannot help with that", is just a poor guess.
-# - **Probabilities work too.** Give one column for each class, as in `guesses=["p_negative", "p_neutral", "p_positive"]`.
+# - **Predictions may be untidy.** Case and spacing do not matter. A blank, or an answer such as "I cannot help with that", counts as a wrong prediction.
+# - **Probabilities work too.** Give one column for each class, named after it, as in `guesses=["p_spam", "p_not_spam"]`.
 # - **The classes are those that the audit found.** Name them with `classes=` if one may be too rare to turn up.
-# - **Check the rows from the top of the list, and skip none.** If you can, do not look at the guess before you decide.
+# - **Label the rows from the top of the list, and skip none.** If you can, do not look at the prediction before you decide.
 #
-# `labels_needed` says how many rows would give a narrower interval. `estimate_groups` and `difference` work as for any estimator. On the {doc}`command line <command-line>`, give `--guesses llm` and no labelled file.
+# `estimate_groups` and `difference` work as for any estimator. On the {doc}`command line <command-line>`, give `--guesses llm` and no labelled file. In a JSON Lines file of a model's raw replies, give {ref}`the path to the answer <files-json>`, such as `--guesses choices.0.message.content`.
+#
+# `labels_needed` forecasts how many labels in all would give a {term}`half-width` of 0.03:
 
 # %%
 auditor.labels_needed(new, 0.03, level, audit=checked)
@@ -110,14 +124,14 @@ auditor.labels_needed(new, 0.03, level, audit=checked)
 # %% [markdown]
 # ### Beside ppi-python
 #
-# The package of {cite:t}`angelopoulos2023` is made for this job. We compared the two on simulated guesses for 10,000 rows, with 150 labels and 1,000 audits of each case. Errors go to any other class, or all hedge towards the first.
-# The table is stored from `make compare`. Its last column tests `labels_needed`: once the labels held 20 errors, we topped the audit up to the size that it gave, and counted how often that came within 15% of a half-width of 0.03, in 200 trials.
+# ppi-python implements {term}`prediction-powered inference` {cite:p}`angelopoulos2023`, which solves the same problem. We compared the two on simulated predictions for 10,000 rows, with 150 labels and 1,000 audits of each case. A wrong prediction is any other class ("any"), or always the first class ("hedging").
+# The last column tests `labels_needed`. In 200 trials we called it once the audit had found 20 errors, and labelled as many rows as it asked for. The column shows how often the half-width then came within 15% of 0.03.
 
 # %% tags=["hide-input"]
-from mmdbook import results
+from mmdbook import guesses, results
 from mmdbook.notebook import table
 
-cases = results.load("guesses").set_index(["shares", "errors", "accuracy"])
+cases = guesses.table().set_index(["shares", "errors", "accuracy"])
 ours, ppi = (cases[cases.method == name] for name in ("audit", "ppi-python"))
 beside = pd.DataFrame(
     {
@@ -134,24 +148,24 @@ table(beside.reset_index(), formats | {"width / ppi's": ".2f"}, index=False)
 ratio = beside["width / ppi's"]
 glue("model-any", (ratio.xs("any", level="errors") - 1).abs().max(), ".0%")
 glue("model-hedging", ratio.xs("hedging", level="errors").max() - 1, ".0%")
-prose(beside.coverage.idxmin()[2] == 0.9, "They do worst where the model errs least.")
+prose(beside.coverage.idxmin()[2] == 0.9, "they do worst where the model errs least")
 glue("model-coverage", beside.coverage.min(), ".1%")
 
 # %% [markdown]
-# Our intervals cover at least {glue:text}`model-coverage` of the time, which is a little under the level; they do worst where the model errs least. When errors go any way, they are within {glue:text}`model-any` of ppi-python's width. When all go one way, they are up to {glue:text}`model-hedging` wider, because we leave room for the kind that was not seen.
-# Ours are for the shares among these very rows, and ppi-python's for a population behind them. That is worth a percent or two of width here, and nothing in a far larger set.
+# Our intervals cover at least {glue:text}`model-coverage` of the time, which is a little under the level; they do worst where the model errs least. When errors go any way, they are within {glue:text}`model-any` of ppi-python's width. When all go one way, they are up to {glue:text}`model-hedging` wider, because they allow for errors in a direction that the sample did not show.
+# Ours are for the shares among these very rows, and ppi-python's for a population behind them. The {term}`finite population correction`, $\sqrt{1 - 150/10{,}000}$, makes under 1% of difference to the width here.
 #
 # ## With a gold set
 #
-# An audit serves one set of rows. A gold set serves every later one, for as long as the model errs in the same way.
-# The model's label is then just a column. Fit on that column of the gold set, and estimate from the same column of the new rows.
+# An audit serves one set of rows. A gold set serves every later one in which the model's confusion matrix is the same, as it is under {term}`label shift`.
+# The predicted label is then a feature like any other. Fit on that column of the gold set, and estimate from the same column of the new rows.
 
 # %%
 from_labels = AutoQuantifier(seed).fit(gold[["llm"]], gold["mood"]).estimate(new, level)
 print(from_labels)
 
 # %% [markdown]
-# We can check this by hand, with the {term}`adjusted count`. The gold set gives the matrix $M$ of how often a review of each class gets each label.
+# We can check this by hand, with the {term}`adjusted count`. The gold set estimates the confusion matrix $M$, where $M_{yk}$ is the probability that a review of class $y$ gets the label $k$.
 # If the shares are $\theta$, the labels of the new rows occur with frequencies $q = M^\top \theta$. Solve for $\theta$:
 
 # %%
@@ -165,26 +179,29 @@ pd.DataFrame(compared).round(3)
 # %% tags=["remove-cell"]
 counting_error = np.abs(q - truth).mean()
 labels_error = np.abs(from_labels.ratios - truth).mean()
-prose(labels_error < counting_error / 2, "The correction removes most of the error of counting.")
-prose(np.allclose(by_hand, from_labels.ratios, atol=0.04), "The two corrections nearly agree.")
-prose(np.isnan(from_labels.fit_pvalue), "The fit cannot be tested.")
+prose(labels_error < counting_error / 2, "The correction removes most of the error")
+prose(
+    np.allclose(by_hand, from_labels.ratios, atol=0.04),
+    "The library nearly agrees with the calculation by hand",
+)
+prose(np.isnan(from_labels.fit_pvalue), "The fit cannot be tested")
 glue("model-counting", counting_error, ".3f")
 glue("model-labels", labels_error, ".3f")
 
 # %% [markdown]
-# Counting is off by {glue:text}`model-counting` on average, and the corrected shares by {glue:text}`model-labels`. The library nearly agrees with the calculation by hand. It also keeps the shares between 0 and 1, and gives intervals.
+# The correction removes most of the error: its mean over the classes falls from {glue:text}`model-counting` to {glue:text}`model-labels`. The library nearly agrees with the calculation by hand. It also keeps the shares between 0 and 1, and gives intervals.
 #
 # Three things matter in practice.
 #
 # - **Treat the gold rows exactly like the others:** the same model, the same version, the same prompt. Rows that served as examples in the prompt, or that the model was trained on, are no gold rows.
 # - **The gold set need not have the natural shares.** Within each class it must be a fair sample.
-# - **The warning above is right.** Some mixture of three classes explains almost any counts of three labels, so nothing here can show that the model now errs differently. More columns make the fit test possible, and an {doc}`audit <../6-beyond/audits>` needs no such test.
+# - **The fit cannot be tested.** $q = M^\top \theta$ has as many equations as unknowns, so no residual is left to show that $M$ has changed. More columns make a {term}`goodness-of-fit test` possible, and an {doc}`audit <../6-beyond/audits>` needs no such test.
 #
 # A new row whose answer never occurs in the gold set, or whose score is blank, {ref}`widens the intervals by its share <files-unfamiliar>`. On the command line, `--use llm` picks the column.
 #
 # ## Scores
 #
-# A score says more than a label, since it tells sure rows from unsure ones. It need not be calibrated, nor even be a probability.
+# A score carries more information than a label, since it also says how confident the model is. It need not be {term}`calibrated <calibration>`, nor even be a probability.
 # Here the scores come from a classifier that was trained on older reviews, most of them negative.
 
 # %%
@@ -211,7 +228,7 @@ from_all = AutoQuantifier(seed).fit(gold.drop(columns="mood"), gold["mood"]).est
 # %% [markdown]
 # ## A classifier
 #
-# You can also hand over a scikit-learn classifier, in place of the built-in models. It is fitted on the labelled rows, and each of them is scored by a copy that did not see it. A pipeline that begins with a vectoriser receives the texts as they are.
+# You can also hand over a scikit-learn classifier, in place of the built-in models. It is fitted on the labelled rows, and its errors are measured by {term}`cross-fitting`: each row is scored by a copy that was trained without it. A pipeline that begins with a vectoriser receives the texts as they are.
 
 # %%
 pipeline = make_pipeline(TfidfVectorizer(), LogisticRegression())
@@ -228,7 +245,7 @@ frozen = AutoQuantifier(seed, classifier=FrozenEstimator(trained)).fit(gold["tex
 from_frozen = frozen.estimate(new["text"], level)
 
 # %% [markdown]
-# Here are all the ways, on this one draw. The error is the mean over the classes, and so is the width of the intervals.
+# The table collects the six estimates. The absolute error and the interval's width are means over the classes. They come from one draw, so small differences in error are noise.
 
 # %%
 ways = {
@@ -249,17 +266,22 @@ summary = pd.DataFrame(
 summary.round(3)
 
 # %% tags=["remove-cell"]
-prose(summary.width.idxmax() == "its labels, with a gold set", "The labels give the widest.")
-prose(summary.width.iloc[0] < summary.width.iloc[1], "An audit gives narrower ones.")
-prose((summary.error < counting_error).all(), "Every way beats counting the labels.")
+prose(
+    summary.width.idxmax() == "its labels, with a gold set",
+    "labels with a gold set give the widest intervals",
+)
+prose(
+    summary.width.iloc[0] < summary.width.iloc[1], "An audit of the same model gives narrower ones"
+)
+prose((summary.error < counting_error).all(), "Every way beats counting")
 
 # %% [markdown]
-# Every way beats counting. The language model's labels with a gold set give the widest intervals, because our simulated model errs often, and the gold set must measure each rate of error. An audit of the same model gives narrower ones, from fewer labels, but for this one set.
+# Every way beats counting. The language model's labels with a gold set give the widest intervals, because our simulated model errs often, and every entry of $M$ is estimated with sampling error. An audit of the same model gives narrower ones, from fewer labels, but only for this one set.
 #
 # ## Choosing among models
 #
-# `GridSearchCV` works, because every estimator has a `score`. A held-out fold has the same shares as the training rows, so an estimator that merely quoted those would win on it.
-# `score` therefore resamples the fold at many different shares, and returns minus the mean error.
+# `GridSearchCV` works, because every estimator has a `score`. A held-out fold has the same shares as the training rows, so an estimator that always returned those shares would score perfectly on it.
+# `score` therefore resamples the fold at many different shares, and returns minus the mean absolute error.
 
 # %%
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
@@ -270,16 +292,16 @@ errors = -search.cv_results_["mean_test_score"]
 pd.DataFrame({"words": ["25", "30", "all"], "error": errors}).round(3)
 
 # %% tags=["remove-cell"]
-prose(errors.argmin() == 2, "The search prefers to keep all the words.")
+prose(errors.argmin() == 2, "the search keeps every word")
 
 # %% [markdown]
-# The commonest words are filler and the telling ones are rare, so the search rightly keeps every word. A large search on a small gold set picks partly by luck, and the winner's intervals do not allow for that.
+# The commonest words are filler and the informative ones are rare, so the search keeps every word. A large search on a small gold set overfits that set, and the chosen model's intervals do not allow for the selection.
 #
 # ## Text without a model
 #
-# With no model of your own, pass the texts themselves: `AutoQuantifier().fit(texts, labels)`. They are read as runs of characters, which suits any language.
+# With no model of your own, pass the texts themselves: `AutoQuantifier().fit(texts, labels)`. They become TF-IDF weights of character n-grams, which suit any language.
 # The paper's largest experiment estimates the share of spam among YouTube comments. We tried it on the YouTube Spam Collection, a stand-in for the paper's data, with 800 labelled comments.
-# The table is stored from `make compare`, and averages five videos and ten seeds.
+# The table gives the mean absolute error over five videos and ten seeds.
 
 # %% tags=["hide-input"]
 comments = results.load("comments").groupby("comments", sort=False).error.mean()
@@ -300,8 +322,8 @@ table(comments.rename_axis("each video's other comments").to_frame("error in the
 #
 # ## The answer
 #
-# For one set of rows, check a random few, and give the model's guesses to `AuditQuantifier`. The model need not be accurate or calibrated.
-# For many sets, label a gold set once, and fit on the model's column or pass the classifier itself. The model must then err on the new rows as it does on the gold ones.
+# For one set of rows, label a random sample, and give the model's predictions to `AuditQuantifier`. The model need not be accurate or calibrated.
+# For many sets, label a gold set once, and fit on the model's column or pass the classifier itself. Within each class, the model's output must then have the same distribution in the new rows as in the gold set.
 #
 # ## Exercises
 #
@@ -311,7 +333,7 @@ table(comments.rename_axis("each video's other comments").to_frame("error in the
 # :::
 #
 # :::{dropdown} Solution in words
-# It gets worse. The estimator still corrects for hedging that no longer happens, so it removes most of the neutral reviews, and from one column it cannot tell.
+# It gets worse. Now $q = \theta$, but the estimator still solves $q = M^\top \hat\theta$ with the old $M$. It subtracts false neutrals that are no longer there, and so removes most of the neutral reviews. One column cannot reveal the change.
 # Run the new model on the gold set too, and fit again.
 # :::
 
@@ -321,7 +343,7 @@ stale = AutoQuantifier(seed).fit(gold[["llm"]], gold["mood"]).predict(upgraded)
 pd.DataFrame({"truth": truth, "with the old gold set": stale}).round(3)
 
 # %% tags=["remove-cell"]
-prose(stale[1] < truth["neutral"] / 2, "Most of the neutral reviews are removed.")
+prose(stale[1] < truth["neutral"] / 2, "removes most of the neutral reviews")
 
 # %% [markdown]
 # :::{admonition} Exercise 2 (open)

@@ -20,8 +20,8 @@ MAX_CATEGORIES = 200
 MAX_TERMS = 20_000
 #: The least and the most characters in a term.
 RUN_LENGTHS = (3, 4)
-#: A row is unfamiliar if its lost cells hold more than this part of the columns' weight.
-MOST_LOST = 1 / 3
+#: A row is unfamiliar if its uninformative cells hold more than this part of the weight.
+MAX_UNINFORMATIVE = 1 / 3
 _MAX_DENSE = 500
 
 _MEASURED = "number", "boolean", "date", "duration", "time"
@@ -115,7 +115,7 @@ class Categories:
 
 
 class Terms:
-    """TF-IDF weights of runs of characters, which need no spaces and forgive misspellings."""
+    """TF-IDF weights of character n-grams, which need no spaces and forgive misspellings."""
 
     def __init__(self, column: pd.Series) -> None:
         self._vectoriser = TfidfVectorizer(
@@ -191,8 +191,8 @@ class TableFeatures:
 class Unfamiliar:
     """Finds the rows of which the labelled ones can say little. See book/7-manual/tables.
 
-    A cell is lost if it is missing, of an unseen category, or off a scale such as 1 to 5, in a
-    column where that hardly happens among the labelled rows. A column's weight is the largest
+    A cell is uninformative if it is missing, of an unseen category, or off a scale such as 1 to 5,
+    in a column where that hardly happens among the labelled rows. A column's weight is the largest
     ratio, among its features, of the variance between the classes to that within them.
     """
 
@@ -203,19 +203,19 @@ class Unfamiliar:
         np.maximum.at(weights, columns, explained / (1 - explained))
         weights /= weights.sum()
 
-        hardly = min(4, np.bincount(codes).min() // 20)
-        self._if_missing = weights * (typed.isna().sum().to_numpy() <= hardly)
+        few = min(4, np.bincount(codes).min() // 20)
+        self._if_missing = weights * (typed.isna().sum().to_numpy() <= few)
         # Values that were seen only once foretell how many will be new.
         is_closed = [
-            kind in ("category", "number") and np.sum(typed[name].value_counts() == 1) <= hardly
+            kind in ("category", "number") and np.sum(typed[name].value_counts() == 1) <= few
             for name, kind in table.kinds.items()
         ]
         self._if_novel = weights * is_closed
 
     def __call__(self, missing: np.ndarray, novel: np.ndarray) -> np.ndarray:
         """Which rows are unfamiliar, given which of their cells are missing and which novel."""
-        lost = np.where(missing, self._if_missing, novel * self._if_novel)
-        return lost.sum(axis=1) > MOST_LOST
+        weights = np.where(missing, self._if_missing, novel * self._if_novel)
+        return weights.sum(axis=1) > MAX_UNINFORMATIVE
 
 
 def explained_variance(rows: Rows, codes: Codes) -> Array:
