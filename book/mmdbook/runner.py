@@ -95,14 +95,6 @@ class Study:
     further: Sequence["Study"] = ()
 
 
-def at_hand(names: Sequence[str]) -> list[str]:
-    """Those of the data sets that can be loaded. The others are announced."""
-    missing = [name for name in names if name in datasets.names() and not datasets.available(name)]
-    for name in missing:
-        print(f"Missing: {name}. Its stored rows stay as they are; `make data` fetches it.")
-    return [name for name in names if name not in missing]
-
-
 def run(
     jobs: Sequence[Job], journal: Path, *, scheduler: str = "", workers: int = -1
 ) -> pd.DataFrame:

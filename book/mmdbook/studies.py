@@ -10,6 +10,8 @@ from mmdbook.runner import Choice, Job, Study
 
 #: The module that holds each `STUDY`.
 STUDIES = {
+    "comparison": "mmdbook.comparison.jobs",
+    "multiclass": "mmdbook.comparison.multiclass.jobs",
     "coverage": "mmdbook.coverage.jobs",
     "certified": "mmdbook.certified",
     "comments": "mmdbook.comments",

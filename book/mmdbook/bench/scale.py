@@ -17,8 +17,8 @@ from tqdm import tqdm
 import mmdlib
 from mmdbook.bench._generated import comments, measurements, stream
 from mmdbook.bench._measure import clocks, in_fresh_process
+from mmdlib.__main__ import main
 from mmdlib._arrays import Array, Rows
-from mmdlib._toolkit.command import main
 
 SEED = 0
 SIZES = (100_000, 1_000_000, 10_000_000)

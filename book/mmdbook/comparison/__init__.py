@@ -1,1 +1,1 @@
-"""AutoQuantifier against QuaPy: the data, the draws, the rivals and the long run."""
+"""AutoQuantifier against QuaPy: on our own draws (`jobs`), and on a published benchmark."""

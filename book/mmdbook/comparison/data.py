@@ -92,10 +92,6 @@ class Draw:
     sets: np.ndarray
     truth: np.ndarray
 
-    def error(self, estimates: Any) -> float:
-        """The L1 distance over the number of classes, averaged over the sets."""
-        return float(np.abs(np.asarray(estimates) - self.truth).mean())
-
 
 def draw(name: str, labels: int, seed: int) -> Draw:
     """Label `labels` rows of each class, but at most half, and resample sets from the rest.

@@ -1,42 +1,53 @@
-"""AutoQuantifier on the draws of the comparison, whole and with one ingredient left out."""
+"""AutoQuantifier on the draws of the comparison: as it comes, and with one setting changed."""
 
 import time
 import warnings
-from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
 
-from mmdbook.comparison.data import Draw
+from mmdbook.comparison import data
+from mmdbook.comparison.errors import mean_errors
 from mmdbook.paper import protocol
+from mmdbook.runner import Row
 from mmdlib import AutoQuantifier, MMDQuantifier, datasets
 
-VERSION = 5  # raise it when a change alters AutoQuantifier's numbers
+VARIANTS: dict[str, dict[str, Any]] = {
+    "Auto, drift=False": {"drift": False},
+    "Auto LR": {"classifier": LogisticRegression(max_iter=1000)},
+    "Auto RF": {"classifier": RandomForestClassifier()},
+}
 
-Result = tuple[str, float, float]  # method, error, processor seconds of the fit
+
+def default(dataset: str, labels: int, seed: int) -> list[Row]:
+    """The estimator as a user gets it, and plain MMD."""
+    draw = data.draw(dataset, labels, seed)
+    plain = MMDQuantifier("median", standardize=False)
+    return [_score("Auto", AutoQuantifier(seed), draw), _score("MMD (median)", plain, draw)]
 
 
-def default(draw: Draw, seed: int) -> Iterator[Result]:
-    """The estimator as a user gets it."""
+def variants(dataset: str, labels: int, seed: int) -> list[Row]:
+    """The estimator with no allowance for drift, and over two of the rivals' classifiers."""
+    draw = data.draw(dataset, labels, seed)
+    return [_score(name, AutoQuantifier(seed, **given), draw) for name, given in VARIANTS.items()]
+
+
+def on_the_papers_draws(dataset: str, seed: int) -> list[Row]:
+    """The mean error over the eleven ratios of the paper's Figure 3, with disjoint rows."""
+    found = datasets.load(dataset)
+    drawn = protocol.draw(protocol.settings(dataset)[0], found.y, seed)
+    model = AutoQuantifier(seed).fit(found.X[drawn.train], drawn.codes)
+    estimates = np.array([model.predict(found.X[rows]) for rows in drawn.tests])
+    return [{"method": "Auto (paper's protocol)", "error": np.abs(estimates - drawn.ratios).mean()}]
+
+
+def _score(name: str, model: Any, draw: data.Draw) -> Row:
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         start = time.process_time()
-        model = AutoQuantifier(seed).fit(draw.X, draw.y)
+        model.fit(draw.X, draw.y)
         seconds = time.process_time() - start
-        yield "Auto", draw.error([model.predict(draw.pool[rows]) for rows in draw.sets]), seconds
-
-
-def with_ablations(draw: Draw, seed: int) -> Iterator[Result]:
-    """The estimator with no allowance for drift, and plain MMD."""
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        model = AutoQuantifier(seed, drift=False).fit(draw.X, draw.y)
-        plain = MMDQuantifier("median", standardize=False).fit(draw.X, draw.y)
-    for name, method in [("no allowance for drift", model), ("MMD (median)", plain)]:
-        yield name, draw.error([method.predict(draw.pool[rows]) for rows in draw.sets]), np.nan
-
-
-def on_the_papers_draws(name: str, seed: int) -> Iterator[Result]:
-    """The mean error over the eleven ratios of the paper's Figure 3, with disjoint rows."""
-    data = datasets.load(name)
-    drawn = protocol.draw(protocol.settings(name)[0], data.y, seed)
-    model = AutoQuantifier(seed).fit(data.X[drawn.train], drawn.codes)
-    estimates = np.array([model.predict(data.X[rows]) for rows in drawn.tests])
-    yield "Auto (paper's protocol)", float(np.abs(estimates - drawn.ratios).mean()), np.nan
+        estimates = [model.predict(draw.pool[rows]) for rows in draw.sets]
+    errors = mean_errors(estimates, draw.truth, data.SET_SIZE)
+    return {"method": name, **errors, "fit_seconds": seconds}

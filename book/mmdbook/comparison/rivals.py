@@ -2,7 +2,6 @@
 
 import time
 import warnings
-from collections.abc import Iterator
 from typing import Any
 
 from quapy.data import LabelledCollection
@@ -14,8 +13,9 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
-from mmdbook.comparison.data import Draw
-from mmdbook.comparison.ours import Result
+from mmdbook.comparison import data
+from mmdbook.comparison.errors import mean_errors
+from mmdbook.runner import Row
 
 _PENALTIES = {"classifier__C": [0.01, 0.1, 1, 10, 100]}
 _BANDWIDTHS = {"bandwidth": [0.05, 0.1, 0.2]}
@@ -37,11 +37,12 @@ def _svm(seed: int) -> Any:
     return CalibratedClassifierCV(SVC(), ensemble=False)
 
 
-def untuned(draw: Draw, name: str, seed: int) -> Iterator[Result]:
+def untuned(dataset: str, labels: int, seed: int, name: str) -> list[Row]:
     """The three methods over one classifier, which is fitted and cross-validated once.
 
     The time of that shared fit is KDEyML's own, and is reported for it alone.
     """
+    draw = data.draw(dataset, labels, seed)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         start = time.process_time()
         kdey = KDEyML(classifier(name, seed), random_state=seed)
@@ -52,14 +53,16 @@ def untuned(draw: Draw, name: str, seed: int) -> Iterator[Result]:
         pacc.aggregation_fit(*held_out)
         emq = EMQ(kdey.classifier, fit_classifier=False).fit(draw.X, draw.y)
         posteriors = kdey.classify(draw.pool)
-        for method in (emq, pacc, kdey):
-            error = draw.error([method.aggregate(posteriors[rows]) for rows in draw.sets])
-            cost = seconds if method is kdey else float("nan")
-            yield f"{type(method).__name__} {name}", error, cost
+        return [
+            _score(emq, name, posteriors, draw),
+            _score(pacc, name, posteriors, draw),
+            _score(kdey, name, posteriors, draw) | {"fit_seconds": seconds},
+        ]
 
 
-def tuned(draw: Draw, seed: int) -> Iterator[Result]:
+def tuned(dataset: str, labels: int, seed: int) -> list[Row]:
     """The three methods over logistic regression, chosen on 40% of the labels and refitted."""
+    draw, rows = data.draw(dataset, labels, seed), []
     train, validation = LabelledCollection(draw.X, draw.y).split_stratified(0.6, random_state=seed)
     protocol = UPP(validation, sample_size=200, repeats=20, random_state=seed)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -71,5 +74,11 @@ def tuned(draw: Draw, seed: int) -> Iterator[Result]:
             method = search.fit(*train.Xy).best_model()
             seconds = time.process_time() - start
             posteriors = method.classify(draw.pool)
-            error = draw.error([method.aggregate(posteriors[rows]) for rows in draw.sets])
-            yield f"{kind.__name__} tuned", error, seconds
+            rows.append(_score(method, "tuned", posteriors, draw) | {"fit_seconds": seconds})
+    return rows
+
+
+def _score(method: Any, over: str, posteriors: Any, draw: data.Draw) -> Row:
+    estimates = [method.aggregate(posteriors[rows]) for rows in draw.sets]
+    errors = mean_errors(estimates, draw.truth, data.SET_SIZE)
+    return {"method": f"{type(method).__name__} {over}", **errors}

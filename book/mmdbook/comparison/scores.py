@@ -5,7 +5,7 @@ import pandas as pd
 
 from mmdbook import results
 from mmdbook.comparison import data
-from mmdbook.comparison.jobs import UNTUNED as CLASSIFIERS
+from mmdbook.comparison.jobs import CLASSIFIERS
 
 QUANTIFIERS = ("EMQ", "PACC", "KDEyML")
 UNTUNED = [f"{name} {classifier}" for name in QUANTIFIERS for classifier in CLASSIFIERS]
@@ -16,15 +16,14 @@ BEST = "best untuned, for each data set"
 def rows(labels: int | None = None) -> pd.DataFrame:
     """The stored rows with this many labels in each class; by default, the main size."""
     stored = results.load("comparison")
-    if stored.failure.notna().any():
-        raise ValueError(f"A fit of the comparison failed: {stored.failure.dropna().iloc[0]}")
     return stored[stored.labels == (labels or stored.dataset.map(data.main_size))]
 
 
-def ratios(labels: int | None = None) -> pd.DataFrame:
+def ratios(labels: int | None = None, measure: str = "error") -> pd.DataFrame:
     """Auto's mean error over each method's, on the seeds that both ran: one row per data set."""
     chosen = rows(labels).query("family != 'paper'")
-    errors = chosen.pivot(index=["dataset", "seed"], columns="method", values="error")
+    errors = chosen.pivot(index=["dataset", "seed"], columns="method", values=measure)
+    errors = errors.dropna(subset="Auto")
     ours = errors.notna().mul(errors.Auto, axis=0)
     found = ours.groupby("dataset").sum() / errors.groupby("dataset").sum()
     return found.assign(**{BEST: found[UNTUNED].max(axis=1)})
