@@ -142,7 +142,7 @@ class Probabilities(Guesses):
         names, codes = self.classes, class_codes(self.classes, labels)
         for short in _without_common_ends(self.classes) if (codes < 0).any() else []:
             found = class_codes(_keys(short), _keys(labels))
-            if np.sum(found >= 0) >= max(1, np.sum(codes >= 0)):
+            if (found >= 0).any() and np.sum(found >= 0) >= np.sum(codes >= 0):
                 names, codes = short, found
         audited = dict(zip(codes[::-1].tolist(), labels[::-1], strict=True))
         scorer = copy.copy(self)

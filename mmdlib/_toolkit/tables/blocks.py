@@ -122,10 +122,15 @@ def _block(
 ) -> tuple[Block, Any]:
     positions = start + np.arange(count_rows(chunk))
     read = {argument: reader(chunk, positions) for argument, reader in readers.items()}
-    weights, chances = (
-        read_weights(read[name].to_frame(name), name, context, noun) if name in read else None
-        for name, noun in [("weights", "weight"), ("chances", "chance")]
-    )
+
+    def amounts(name: str, noun: str) -> Array | None:
+        if name not in read:
+            return None
+        # The chunk's other columns may show which decimal mark the table uses.
+        table = chunk if isinstance(chunk, pd.DataFrame) else pd.DataFrame(index=positions)
+        return read_weights(table.assign(**{name: read[name].array}), name, context, noun)
+
+    weights, chances = amounts("weights", "weight"), amounts("chances", "chance")
     audit = _read_audit(read["audit"], context) if "audit" in read else None
     rows, unfamiliar = encoder.encode(chunk, start, context)
     return Block(rows, positions, weights, audit, chances, unfamiliar), read.get("by")

@@ -223,10 +223,8 @@ def _decimal_mark(cells: pd.Series, context: Context, chunk: pd.DataFrame) -> st
             plain = context.separator == "," or doubtful.str.contains(".", regex=False).all()
             found = {"."} if plain else set()
         if len(found) != 1:
-            marks = (
-                _shown_marks(_undecorated(later)) for later in _whole_column(cells.name, context)
-            )
-            found = next(filter(None, marks), set())
+            parts = map(_undecorated, _whole_column(cells.name, context))
+            found = next(filter(None, map(_shown_marks, parts)), set())
         if not found:
             remedy = "--decimal point or --decimal comma" if context.name else "it as numbers"
             raise context.refuse(doubtful, f"may hold a decimal or a thousands mark; pass {remedy}")
@@ -237,11 +235,15 @@ def _marks_of_other_columns(chunk: pd.DataFrame, context: Context) -> set[str]:
     """The decimal marks that the table's other columns of numbers show."""
     if settled := set(context.settled.values()) & set(_NUMBER):
         return settled
-    written = (c for _, c in chunk.iloc[:200].items() if isinstance(c.dtype, pd.StringDtype))
-    trimmed = (texts(column, context).dropna() for column in itertools.islice(written, 50))
-    return set().union(
-        *(_shown_marks(_undecorated(c)) for c in trimmed if look_like_numbers(c).all())
-    )
+    marks: set[str] = set()
+    for _, column in chunk.iloc[:200, :100].items():
+        if column.dtype == object and not context.old_rules:  # a sheet's cells that are text
+            column = column[column.map(type).eq(str)].astype(STRING)
+        if isinstance(column.dtype, pd.StringDtype):
+            cells = texts(column, context).dropna()
+            if look_like_numbers(cells).all():
+                marks |= _shown_marks(_undecorated(cells))
+    return marks
 
 
 def _whole_column(name: Hashable, context: Context) -> Iterator[pd.Series]:

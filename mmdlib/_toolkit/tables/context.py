@@ -39,8 +39,8 @@ class Context:
 
     `decimal` and `dates` are the user's word on ambiguous cells, and `settled` holds each column's
     decimal mark or order of day and month, once known. `reread` yields all the chunks afresh.
-    Audits of versions 1 and 2 need their `old_rules`: periods in UTC, and a second header row only
-    where it has words above numbers or dates.
+    Audits of versions 1 and 2 need their `old_rules`: periods in UTC, a second header row only
+    where it has words above numbers or dates, and no decimal mark from a sheet's other columns.
     """
 
     name: str = ""

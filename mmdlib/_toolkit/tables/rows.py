@@ -20,7 +20,7 @@ def as_pandas(X: Any) -> Any:
     But the hidden cells of a masked array become None. No gap turns whole numbers into floats.
     """
     if np.ma.isMaskedArray(X):
-        return np.where(X.mask, None, X.data.astype(object)) if X.mask.any() else X.data
+        return np.where(X.mask, np.array(None), X.data) if X.mask.any() else X.data
     if type(X).__module__.startswith(("polars", "pyarrow")) and hasattr(X, "to_pandas"):
         return X.to_pandas(integer_object_nulls=True)
     return X.to_pandas() if hasattr(type(X), "to_pandas") else X

@@ -86,6 +86,8 @@ def test_written_weights_are_read_as_in_a_file(model):
     for weights in written, written.tolist(), "views":
         found = model.estimate(U.assign(views=written), weights=weights)
         assert found.ratios[1] == pytest.approx(0.5, abs=0.01)
+    german = U.assign(price="1.861,39", views=np.char.replace(written, ",", "."))
+    assert model.estimate(german, weights="views").ratios[1] == pytest.approx(0.5, abs=0.01)
 
 
 @pytest.mark.parametrize("container", [list, pa.array])

@@ -119,5 +119,5 @@ def _is_no_respondent(text: np.ndarray, is_word: np.ndarray, names: Sequence[Any
             blanks.append(name)
         elif word and first not in answers and min(answers.values(), default=0) > 1:
             new_words += 1
-    lacks_id = any(map(names_identifiers, blanks)) and is_word.any()
+    lacks_id = any(map(names_identifiers, blanks)) and any(is_word)
     return lacks_id or new_words >= (1 if blanks else 2)

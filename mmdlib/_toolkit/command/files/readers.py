@@ -148,7 +148,7 @@ def _object(line: str, number: int) -> dict[str, Any]:
 
 def _flattened(item: dict[str, Any], paths: list[str], prefix: str = "") -> dict[str, Any]:
     """An object with the keys of any inner objects spelt as "user.age", and `paths` into lists."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in item.items():
         name = prefix + key
         if isinstance(value, dict):

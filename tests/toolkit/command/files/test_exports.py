@@ -366,6 +366,17 @@ def test_cells_beyond_a_sheets_header_are_pointed_out(run):
     assert found.agrees_with(run()) and "right of the header's last name" in found.notices
 
 
+@pytest.mark.parametrize("save", [xlsx, json_lines])
+def test_other_columns_of_text_show_what_a_point_in_a_weight_means(run, save):
+    views = np.where(U.price > 2000, 1656, 700)
+    U.assign(views=views).to_csv("U.csv", index=False)
+    german = U.assign(
+        price=U.price.map(str).str.replace(".", ","), views=np.where(views > 999, "1.656", "700")
+    )
+    found = run("L.csv", write("u", save(german)), "--weights", "views")
+    assert found.agrees_with(run(*CLEAN, "--weights", "views"))
+
+
 def test_decimal_commas_without_quotes_are_no_row_names(refusal):
     write("U.csv", "id,price,town,items\n1,1500,25,Köln,2\n2,1700,5,Leeds,3\n")
     assert "line 2 has 5 cells" in refusal()
