@@ -31,15 +31,36 @@ def tiles(rows: Rows, size: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, count_rows(rows), size)]
 
 
+def as_floats(values: Any) -> Array:
+    """Return numbers as an array of floats, unless that would lose what tells them apart."""
+    if type(values) is np.ndarray and values.dtype == np.float64:
+        return values
+    given = np.ma.asarray(values)
+    if np.ma.is_masked(given) or (given.dtype.kind in "mM" and np.isnat(given).any()):
+        raise ValueError("Some values are masked or missing. Fill them in, or drop their rows.")
+    if given.dtype.kind == "c":
+        raise ValueError("The values are complex. Give the real and imaginary parts as columns.")
+    floats = np.asarray(given, dtype=np.float64)
+    if (large := np.abs(floats) >= 2**53).any():  # from here on, floats skip whole numbers
+        exact = values.astype(object) if hasattr(values, "astype") else values
+        if len(set(np.asarray(exact, dtype=object)[large])) > len(np.unique(floats[large])):
+            raise ValueError(
+                "Whole numbers above 2**53 that differ would be equal as floats. Subtract one "
+                "offset from their column in every set of rows, or leave it out if it is an id."
+            )
+    return floats
+
+
 def as_matrix(rows: Rows) -> Rows:
     """Return rows of numbers as a float array or CSR matrix. A flat list is one column."""
     if sparse.issparse(rows):
-        matrix = sparse.csr_array(rows, dtype=np.float64)
+        matrix = sparse.csr_array(rows)
+        matrix.data = as_floats(matrix.data)
         if not matrix.has_canonical_format:
             matrix = matrix.copy()
             matrix.sum_duplicates()
         return matrix
-    array = np.asarray(rows, dtype=np.float64)
+    array = as_floats(rows)
     return array[:, None] if array.ndim == 1 else array
 
 

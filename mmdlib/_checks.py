@@ -68,22 +68,29 @@ def check_choice(name: str, value: Any, known: Collection[str]) -> None:
 
 def finite_numbers(name: str, given: Any) -> Array:
     """Return an argument that must be a number or a list of them, as a list."""
-    values = np.atleast_1d(np.asarray(given, dtype=object))
+    values: Any = np.ma.atleast_1d(np.ma.asarray(given, dtype=object))
     if not (values.size and all(isinstance(v, Real) and np.isfinite(float(v)) for v in values)):
         raise ValueError(f"{name} must be a finite number or a list of them, not {given!r}.")
-    return values.astype(np.float64)
+    return np.array(values, dtype=np.float64)
 
 
 def labelled_rows(
     X: Rows, y: ArrayLike, objects: bool, smallest_class: int = 1
 ) -> tuple[Rows, Codes]:
     """Return the rows, as numbers unless they are ``objects``, and their classes from 0 up."""
-    rows, labels = X if objects else _matrix("X", X), np.asarray(y)
+    rows, labels = X if objects else checked_matrix("X", X), np.asarray(y)
     if labels.shape != (count_rows(rows),):
         raise ValueError(f"y must hold {count_rows(rows)} labels, but has shape {labels.shape}.")
     if not all(isinstance(v, str | bytes | Real | np.bool_) and v == v for v in y):  # type: ignore[union-attr]
         raise ValueError("Every label must be a string or a number, with none missing.")
+    if isinstance(y, np.ndarray) and y.dtype.kind == "U" and "nan" in y:
+        raise ValueError(
+            "y holds 'nan', which is how NumPy writes a missing label among strings. Drop those "
+            "rows or, if it does name a class, pass y.tolist()."
+        )
     _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    if len(sizes) < len(set(y)):  # type: ignore[arg-type]
+        raise ValueError("Labels such as 1 and '1' would merge. Give all labels the same type.")
     if len(sizes) < 2 or sizes.min() < smallest_class:
         raise ValueError(
             f"Give two or more classes of at least {smallest_class} labelled rows each. There are "
@@ -94,7 +101,7 @@ def labelled_rows(
 
 def unlabelled_rows(U: Rows, X: Rows, objects: bool) -> Rows:
     """Return the rows of U, once they are seen to be like the labelled rows X."""
-    rows = U if objects else _matrix("U", U)
+    rows = U if objects else checked_matrix("U", U)
     if not count_rows(rows):
         raise ValueError("U has no rows.")
     if hasattr(U, "columns") and list(U.columns) != list(getattr(X, "columns", U.columns)):
@@ -104,18 +111,18 @@ def unlabelled_rows(U: Rows, X: Rows, objects: bool) -> Rows:
     return rows
 
 
-def _matrix(name: str, rows: Rows) -> Rows:
+def checked_matrix(name: str, rows: Rows) -> Rows:
+    """Return an argument that must be rows of finite numbers."""
+    fault = f"{name} must be a matrix of finite numbers, with a row for each item."
+    remedy = "For text, categories or missing cells, use MMDQuantifier or a Custom kernel."
     try:
         matrix = as_matrix(rows)
-        values = matrix.data if sparse.issparse(matrix) else matrix
-        if matrix.ndim == 2 and matrix.shape[1] and np.isfinite(values).all():
-            return matrix
-    except (TypeError, ValueError):
-        pass
-    raise ValueError(
-        f"{name} must be a matrix of finite numbers, with a row for each item. For text, "
-        "categories or missing cells, use MMDQuantifier or a Custom kernel."
-    )
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{fault} {remedy} ({error})") from None
+    values = matrix.data if sparse.issparse(matrix) else matrix
+    if not (matrix.ndim == 2 and matrix.shape[1] and np.isfinite(values).all()):
+        raise ValueError(f"{fault} {remedy}")
+    return matrix
 
 
 def warn(warning: Warning) -> None:

@@ -61,11 +61,11 @@ def squared_distances(A: Rows, B: Rows, unit: float | Array = 1.0) -> Array:
 def pair_distances(X: Rows) -> Array:
     """Return the distance of each pair among up to 1,000 evenly spaced rows."""
     X = X[np.linspace(0, X.shape[0] - 1, min(X.shape[0], 1000)).astype(np.intp)]
-    unit = power_of_two(median_distance(dense(abs(X[1:] - X[:-1]).max(axis=1))))
+    unit = power_of_two(nonzero_median(dense(abs(X[1:] - X[:-1]).max(axis=1))))
     return unit * np.sqrt(squared_distances(X, X, unit)[np.triu_indices(X.shape[0], k=1)])
 
 
-def median_distance(distances: Array) -> float:
+def nonzero_median(distances: Array) -> float:
     """Return the median of the distances that are not zero, or 1 if all are."""
     return float(np.median(distances[distances > 0])) if distances.any() else 1.0
 

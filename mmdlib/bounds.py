@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import helmert
 
+from mmdlib._arrays import as_floats
 from mmdlib._checks import positive, probability
 
 __all__ = [
@@ -355,9 +356,7 @@ def _largest_mean(values: NDArray, limits: NDArray) -> float:
 
 
 def _are_counts(sizes: NDArray) -> bool:
-    return sizes.dtype.kind in "iuf" and bool(
-        np.all(np.isfinite(sizes) & (sizes >= 1) & (sizes == np.round(sizes)))
-    )
+    return sizes.dtype.kind in "iuf" and all(n >= 1 and n.is_integer() for n in 1.0 * sizes.ravel())
 
 
 def _class_sizes(class_sizes: ArrayLike) -> NDArray:
@@ -367,7 +366,7 @@ def _class_sizes(class_sizes: ArrayLike) -> NDArray:
             "class_sizes must list a whole number of rows, at least 1, for each of two or more "
             f"classes, not {class_sizes!r}."
         )
-    return n.astype(float)
+    return as_floats(class_sizes)
 
 
 def _unlabelled_size(size: int) -> float:
@@ -377,7 +376,7 @@ def _unlabelled_size(size: int) -> float:
 
 
 def _per_class(name: str, values: ArrayLike, n_classes: int) -> NDArray:
-    array = np.asarray(values, dtype=float)
+    array = as_floats(values)
     if array.shape != (n_classes,) or not np.all(np.isfinite(array) & (array >= 0)):
         raise ValueError(f"{name} must hold {n_classes} non-negative numbers, not {values!r}.")
     return array
@@ -393,9 +392,10 @@ def _limits(max_ratios: ArrayLike | None, n_classes: int) -> NDArray:
 
 
 def _gram(gram: ArrayLike) -> NDArray:
-    K = np.asarray(gram, dtype=float)
+    K = as_floats(gram)
+    rounding = 1e-8 * np.abs(K).max(initial=0)
     square = K.ndim >= 2 and K.shape[-1] == K.shape[-2] >= 2
-    if not (square and np.isfinite(K).all() and np.allclose(K, K.swapaxes(-1, -2))):
+    if not (square and np.isfinite(K).all() and np.allclose(K, K.swapaxes(-1, -2), atol=rounding)):
         raise ValueError(
             "gram must be a finite, symmetric matrix with a row for each of two or more classes."
         )

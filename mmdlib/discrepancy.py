@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize
 
-from mmdlib._arrays import Array, Rows, count_rows, take
+from mmdlib._arrays import Array, Rows, as_floats, count_rows, take
 from mmdlib._checks import Seed, check_count, generator, positive, probability
+from mmdlib._recentred import recentred
 from mmdlib._sums.quadratic_forms import gaussian_ladder, quadratic_forms
 from mmdlib._toolkit.estimators.two_sample import as_kernels, encoded, pool
 from mmdlib._toolkit.tables.rows import as_rows
@@ -84,6 +85,7 @@ def unbiased_squared_mmd(A: Any, B: Any, kernel: Any) -> float:
     14.0
     """
     kernels, rows, m = pool(A, B, [as_kernel(kernel)])
+    kernels = recentred(kernels, rows)
     samples = take(rows, slice(m)), take(rows, slice(m, None))
     if min(map(count_rows, samples)) < 2:
         raise ValueError("The unbiased estimate needs at least two rows in each sample.")
@@ -224,7 +226,7 @@ def consistency_bound(
     >>> round(consistency_bound([1000, 1000], [0.4, 0.4]), 2)
     0.8
     """
-    n, U = np.asarray(sizes, dtype=float), np.asarray(complexities, dtype=float)
+    n, U = as_floats(sizes), as_floats(complexities)
     if n.shape != (2,) or U.shape != (2,) or not ((n >= 1) & (U >= 0) & np.isfinite(n + U)).all():
         raise ValueError("Give two sizes of at least 1, and two complexities of at least 0.")
     deviation = np.sqrt(8) + np.sqrt(36 * np.log(4 / probability(delta)))
@@ -234,7 +236,8 @@ def consistency_bound(
 
 def _squared_mmds(kernels: Sequence[Kernel], rows: Rows, m: int) -> Array:
     in_A = np.arange(count_rows(rows))[:, None] < m
-    return np.maximum(quadratic_forms(kernels, rows, in_A, 1 / m, -1 / (len(in_A) - m))[:, 0], 0)
+    squares = quadratic_forms(recentred(kernels, rows), rows, in_A, 1 / m, -1 / (len(in_A) - m))
+    return np.maximum(squares[:, 0], 0)
 
 
 def _all_gaussians(rows: Rows, m: int) -> list[Kernel]:

@@ -5,7 +5,7 @@ inputs: they compute the same sums tile by tile, and are tested against these fo
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any
@@ -15,13 +15,8 @@ from numpy.typing import ArrayLike
 from scipy import interpolate
 
 from mmdlib._arrays import Array, Rows, as_matrix, count_rows, dense, squared_norms, take, tiles
-from mmdlib._checks import check_choice, check_fraction, finite_numbers
-from mmdlib._distances import (
-    median_distance,
-    pair_distances,
-    squared_distances,
-    standard_deviations,
-)
+from mmdlib._checks import check_choice, check_fraction, checked_matrix, finite_numbers
+from mmdlib._distances import nonzero_median, pair_distances, squared_distances, standard_deviations
 
 __all__ = [
     "BSpline",
@@ -74,6 +69,17 @@ class Kernel(ABC):
         blocks = (take(X, tile) for tile in tiles(X, 32))
         return np.concatenate([np.diag(self(block, block)) for block in blocks])
 
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @property
+    def _key(self) -> Hashable:
+        """What two kernels of one class must share to be equal."""
+        return id(self)
+
     def _terms(self) -> list[tuple[float, "Kernel"]]:
         """Return the kernel as weights and base kernels, leaving out weights of zero."""
         return [(1.0, self)]
@@ -86,13 +92,8 @@ class Kernel(ABC):
 class _Unit(Kernel):
     """A kernel with values from 0 to 1, and 1 on the diagonal."""
 
-    @property
-    def radius(self) -> float:
-        return 1.0
-
-    @property
-    def nonnegative(self) -> bool:
-        return True
+    radius = 1.0
+    nonnegative = True
 
     def diagonal(self, X: Rows) -> Array:
         return np.ones(count_rows(X))
@@ -161,15 +162,10 @@ class Gaussian(_Radial):
 
     sigma: Any
     scales: Any = field(default=None, repr=False, kw_only=True)
+    __eq__, __hash__ = Kernel.__eq__, Kernel.__hash__  # a dataclass cannot compare arrays
 
     def __call__(self, A: Rows, B: Rows) -> Array:
         return np.exp(-squared_distances(self._columns(A), self._columns(B), self.sigma) / 2)
-
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and self._key == other._key
-
-    def __hash__(self) -> int:
-        return hash(self._key)
 
     @property
     def _key(self) -> tuple:
@@ -179,10 +175,8 @@ class Gaussian(_Radial):
         if np.ndim(self.sigma) == 0:
             return super()._checked_width()
         widths = finite_numbers("sigma", self.sigma)
-        if widths.ndim > 1 or not 1e-300 < widths.min() <= widths.max() < 1e300:
-            raise ValueError(f"sigma must hold a positive width for each column, not {widths}.")
-        if self.feature is not None:
-            raise ValueError("A kernel on one feature has one width. Give a number as sigma.")
+        if self.feature is not None or not 1e-300 < widths.min() <= widths.max() < 1e300:
+            raise ValueError("An array as sigma needs positive widths, and feature=None.")
         widths.flags.writeable = False
         return widths
 
@@ -304,7 +298,7 @@ class Linear(Kernel):
         return squared_norms(as_matrix(X))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Custom(Kernel):
     r"""Your own kernel, on strings, graphs or anything else.
 
@@ -340,7 +334,7 @@ class Custom(Kernel):
             raise ValueError(f"radius must be a positive number or None, not {self.radius!r}.")
 
     def __call__(self, A: Rows, B: Rows) -> Array:
-        values = dense(self.function(A, B)).astype(np.float64)
+        values = dense(as_matrix(self.function(A, B))).copy()
         if values.shape != (shape := (count_rows(A), count_rows(B))):
             raise ValueError(
                 f"The kernel returned shape {values.shape} instead of {shape}. It must take two "
@@ -353,6 +347,13 @@ class Custom(Kernel):
                 "or fill in missing values."
             )
         return values
+
+    @property
+    def _key(self) -> Hashable:
+        try:
+            return hash(self.function), self.function, self.radius
+        except TypeError:  # as with scikit-learn's kernels
+            return id(self.function), self.radius
 
 
 class WeightedSum(Kernel):
@@ -373,14 +374,14 @@ class WeightedSum(Kernel):
 
     def __init__(self, kernels: Iterable[Kernel | Callable], weights: ArrayLike) -> None:
         self.kernels = tuple(as_kernel(kernel) for kernel in kernels)
-        self.weights = np.array(weights, dtype=np.float64)
+        self.weights = finite_numbers("weights", weights)
         if self.weights.shape != (len(self.kernels),):
             raise ValueError(
                 f"Give one weight for each kernel: there are {len(self.kernels)} kernels "
                 f"and {self.weights.size} weights."
             )
-        if not (np.isfinite(self.weights).all() and (self.weights >= 0).all()):
-            raise ValueError("Kernel weights must be finite, and none may be negative.")
+        if self.weights.min() < 0:
+            raise ValueError("No kernel weight may be negative.")
         if not self.weights.any():
             raise ValueError("All kernel weights are zero. At least one must be positive.")
 
@@ -431,7 +432,7 @@ def median_width(X: Rows) -> float:
     >>> median_width([[0.0], [1.0], [4.0]])
     3.0
     """
-    return median_distance(pair_distances(as_matrix(X)))
+    return nonzero_median(pair_distances(checked_matrix("X", X)))
 
 
 def zhang_width(X: Rows) -> float:
@@ -455,7 +456,7 @@ def zhang_width(X: Rows) -> float:
     >>> zhang_width([[0, 0, 0, 0], [2, 2, 2, 2]])
     0.8
     """
-    n, d = as_matrix(X).shape
+    n, d = checked_matrix("X", X).shape
     a = 0.4 if n < 500 else 0.2 if n < 1000 else 0.14
     return float(a * np.sqrt(d) * standard_deviations(X).mean()) or 1.0
 

@@ -10,16 +10,17 @@ Rows are taken as they are, so put the columns on one scale first. The C classes
 of ``numpy.unique(y)``. For tables, streams and intervals, use :class:`~mmdlib.MMDQuantifier`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mmdlib._arrays import Array, Codes, Rows, averaging_matrix, take, tiles
 from mmdlib._checks import Seed, generator, labelled_rows, progress, unlabelled_rows
+from mmdlib._recentred import recentred
 from mmdlib._sampling import resampled_sets, split_by_class
 from mmdlib._sums.embeddings import KERNELS_AT_ONCE, Embeddings
-from mmdlib.kernels import Kernel, as_kernel, base_kernels, takes_objects
+from mmdlib.kernels import Custom, Kernel, as_kernel, base_kernels, takes_objects
 from mmdlib.simplex import MANY_CLASSES, checked_program, nearest_mixtures
 
 __all__ = ["choose_kernel", "class_cross", "class_gram", "estimate", "match"]
@@ -57,7 +58,11 @@ def estimate(X: Rows, y: ArrayLike, U: Rows, kernel: Kernel | Callable) -> Array
     >>> matching.estimate([0, 1, 8, 9], ["a", "a", "b", "b"], [0, 0, 1, 9], Gaussian(2.0)).round(2)
     array([0.75, 0.25])
     """
-    return match(class_gram(X, y, kernel), class_cross(X, y, U, kernel))
+    objects = takes_objects([kernel])
+    rows, codes = labelled_rows(X, y, objects)
+    means = Embeddings(recentred([as_kernel(kernel)], rows), rows, codes)
+    gram = gram_of(means.witness(rows)[0], codes)
+    return match(gram, means.cross(unlabelled_rows(U, X, objects))[0])
 
 
 def class_gram(X: Rows, y: ArrayLike, kernel: Kernel | Callable) -> Array:
@@ -162,9 +167,10 @@ def choose_kernel(
     candidates = base_kernels(kernels, rows)
     if isinstance(kernels, str) and codes.max() >= _VERY_MANY_CLASSES:
         candidates = [k for k in candidates if getattr(k, "feature", None) is None]
-    errors = _held_out_errors(candidates, rows, codes, generator(random_state))
+    errors = _held_out_errors(recentred(candidates, rows), rows, codes, generator(random_state))
     best = int(errors.round(9).argmin())  # ties must not be broken by rounding errors
-    return candidates[best], dict(zip(candidates, errors.tolist(), strict=True))
+    keys = [k if isinstance(k, Hashable) else Custom(k) for k in candidates]
+    return candidates[best], dict(zip(keys, errors.tolist(), strict=True))
 
 
 def gram_of(witness: Array, codes: Codes) -> Array:

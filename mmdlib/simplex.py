@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize
 
-from mmdlib._arrays import Array, Codes
+from mmdlib._arrays import Array, Codes, as_floats
 from mmdlib._checks import warn_unconverged
 from mmdlib._compiled import compiled
 
@@ -137,7 +137,7 @@ def nearest_mixtures(grams: Array, crosses: Array) -> Array:
 
 def checked_program(Q: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     """Return Q and b as arrays, unless they are no convex program."""
-    Q, b = np.asarray(Q, dtype=np.float64), np.asarray(b, dtype=np.float64)
+    Q, b = as_floats(Q), as_floats(b)
     if b.ndim < 1 or b.shape[-1] < 1 or Q.shape[-2:] != (b.shape[-1], b.shape[-1]):
         raise ValueError(f"Q must have shape (..., C, C) and b (..., C), not {Q.shape}, {b.shape}.")
     if not (np.isfinite(Q).all() and np.isfinite(b).all()):

@@ -4,6 +4,7 @@ Everything above this layer works from these small tables, never from the rows. 
 are visited a tile at a time, so no labelled-by-unlabelled matrix is ever held.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -23,8 +24,7 @@ from mmdlib._arrays import (
     tiles,
 )
 from mmdlib._compiled import ordered_sum
-from mmdlib._distances import power_of_two
-from mmdlib._sums.many_widths import Ladder
+from mmdlib._sums.many_widths import Ladder, Term
 from mmdlib._sums.one_column import Univariate
 from mmdlib.kernels import Gaussian, Kernel
 
@@ -44,10 +44,10 @@ class Embeddings:
         self.X, self.codes = X if self._raw else as_matrix(X), np.asarray(codes, dtype=np.intp)
         self.n_classes = int(self.codes.max()) + 1
 
-        terms = [(k, w, j) for j, kernel in enumerate(self.kernels) for w, k in kernel._terms()]
+        terms = [Term(k, w, j) for j, whole in enumerate(self.kernels) for w, k in whole._terms()]
         tuned = () if self._raw else (Gaussian,)
-        gaussians = [term for term in terms if type(term[0]) in tuned]
-        others = [term for term in terms if type(term[0]) not in tuned]
+        gaussians = [term for term in terms if type(term.kernel) in tuned]
+        others = [term for term in terms if type(term.kernel) not in tuned]
         self._tables, ladders = _tuned(gaussians, self.X, self.codes)
         self._by_pairs = [*ladders, _Plain(others, self.X, self.codes)]
         self._parts = [*self._tables, *self._by_pairs]
@@ -123,7 +123,7 @@ class Embeddings:
 class _Plain:
     """Any other kernel: its own formula, on a block of labelled rows at a time."""
 
-    def __init__(self, terms: list[tuple[Kernel, float, int]], X: Rows, codes: Codes) -> None:
+    def __init__(self, terms: list[Term], X: Rows, codes: Codes) -> None:
         self.terms = terms
         blocks = tiles(codes, 512) if terms else []
         averaging = averaging_matrix(codes)
@@ -135,31 +135,15 @@ class _Plain:
                 out[target] += weight * (averaging @ kernel(X, U))
 
 
-def _tuned(
-    terms: list[tuple[Any, float, int]], X: Rows, codes: Codes
-) -> tuple[list[Univariate], list[Ladder]]:
+def _tuned(terms: list[Term], X: Rows, codes: Codes) -> tuple[list[Univariate], list[Ladder]]:
     """Share the Gaussians out between the two compiled methods."""
-    for kernel, _, _ in terms:
-        kernel._check_columns(X.shape[1])
-    ladders = [
-        Ladder(np.ones(1), np.array([weight]), np.array([target]), X, codes, None, kernel.sigma)
-        for kernel, weight, target in terms
-        if np.ndim(kernel.sigma)
-    ]
-    terms = [term for term in terms if not np.ndim(term[0].sigma)]
-    features = np.array([-1 if k.feature is None else k.feature for k, _, _ in terms], np.intp)
-    sigmas = np.array([kernel.sigma for kernel, _, _ in terms])
-    weights = np.array([weight for _, weight, _ in terms])
-    targets = np.array([target for _, _, target in terms], dtype=np.intp)
-
-    tables = []
-    by_pairs = features < 0
-    if len(j := np.flatnonzero(~by_pairs)):
-        tables.append(Univariate(sigmas[j], weights[j], targets[j], X, codes, features[j]))
-        by_pairs[j[tables[0].skipped]] = True
-    for feature in np.unique(features[by_pairs]):
-        j = np.flatnonzero(by_pairs & (features == feature))
-        column = None if feature < 0 else int(feature)
-        unit = power_of_two(np.sqrt(sigmas[j].min()) * np.sqrt(sigmas[j].max()))
-        ladders.append(Ladder(sigmas[j] / unit, weights[j], targets[j], X, codes, column, unit))
-    return tables, ladders
+    for term in terms:
+        term.kernel._check_columns(X.shape[1])
+    one_column = [term for term in terms if term.kernel.feature is not None]
+    tables = [Univariate(one_column, X, codes)] if one_column else []
+    by_pairs = [term for term in terms if term.kernel.feature is None]
+    same_distance = defaultdict(list)
+    for term in by_pairs + [term for table in tables for term in table.skipped]:
+        kernel = term.kernel
+        same_distance[kernel if np.ndim(kernel.sigma) else kernel.feature].append(term)
+    return tables, [Ladder(group, X, codes) for group in same_distance.values()]

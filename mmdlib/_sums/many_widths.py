@@ -5,40 +5,38 @@ kernels of the default family form such a ladder.
 """
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mmdlib._arrays import Array, Codes, Rows, dense
 from mmdlib._compiled import compiled
-from mmdlib._distances import SquaredDistances
+from mmdlib._distances import SquaredDistances, power_of_two
 
 _BLOCK = 512  # labelled rows per matrix product: with a tile of U, it fits in the cache
 _RUNGS = 13  # each squaring doubles the rounding error, so a ladder restarts after this many
 _INVERSE_FACTORIALS = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
 
 
+class Term(NamedTuple):
+    """A kernel that is added, times ``weight``, to entry ``target`` of the output."""
+
+    kernel: Any
+    weight: float
+    target: int
+
+
 class Ladder:
-    """Gaussians on all columns, or all on the same column.
+    """Gaussians all on every column or all on the same one; or one with a width for each column."""
 
-    Kernel j is added, times ``weights[j]``, to entry ``targets[j]`` of the output. Its width is
-    ``sigmas[j] * unit``, where the unit is a number or has an entry for each column.
-    """
-
-    def __init__(
-        self,
-        sigmas: Array,
-        weights: Array,
-        targets: Codes,
-        X: Rows,
-        codes: Codes,
-        feature: int | None,
-        unit: float | Array,
-    ) -> None:
-        order = np.argsort(-sigmas)
-        self.rates = 1 / (2 * sigmas[order] ** 2)
-        self.feature, self.sizes = feature, np.bincount(codes)
-        self.targets, owner = np.unique(targets[order], return_inverse=True)
-        self.mixing = np.eye(len(self.targets))[:, owner] * weights[order]
+    def __init__(self, terms: list[Term], X: Rows, codes: Codes) -> None:
+        widest_first = sorted(terms, key=lambda term: -np.max(term.kernel.sigma))
+        kernels, weights, targets = zip(*widest_first, strict=True)
+        unit = kernels[0].sigma if np.ndim(kernels[0].sigma) else power_of_two(kernels[0].sigma)
+        self.rates = 1 / (2 * np.array([np.max(k.sigma / unit) for k in kernels]) ** 2)
+        self.feature, self.sizes = kernels[0].feature, np.bincount(codes)
+        self.targets, owner = np.unique(targets, return_inverse=True)
+        self.mixing = np.eye(len(self.targets))[:, owner] * weights
 
         doubles = np.isclose(self.rates[1:], 2 * self.rates[:-1], rtol=1e-14, atol=0)
         self.restarts = np.concatenate([[True], ~doubles])

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from mmdlib._arrays import Array, Codes, Rows
 from mmdlib._compiled import compiled
-from mmdlib._sums.many_widths import decay
+from mmdlib._sums.many_widths import Term, decay
 
 _TERMS = 12  # within a cell the remainder is below 1.09 / (4¹² √12!) = 3e-12
 _REACH = 15  # cells; a labelled value further off than this adds less than 1e-12
@@ -28,16 +28,12 @@ def cells_near(values: Array, sigma: float) -> Array | None:
 
 
 class Univariate:
-    """Gaussians on one column each.
+    """Gaussians on one column each. Those too narrow to tabulate are left in ``skipped``."""
 
-    Kernel j is added, times ``weights[j]``, to entry ``targets[j]`` of the output. Those that are
-    too narrow to tabulate are left out, and listed in ``skipped``.
-    """
-
-    def __init__(
-        self, sigmas: Array, weights: Array, targets: Codes, X: Rows, codes: Codes, features: Codes
-    ) -> None:
-        sizes = np.bincount(codes)
+    def __init__(self, terms: list[Term], X: Rows, codes: Codes) -> None:
+        kernels, weights, targets = zip(*terms, strict=True)
+        sigmas = np.array([kernel.sigma for kernel in kernels])
+        features, sizes = np.array([k.feature for k in kernels], np.intp), np.bincount(codes)
         starts, rows, values = _by_column(X, features)
         tables, cells, kept = [], [], np.zeros(len(sigmas), dtype=bool)
         for j, sigma in enumerate(sigmas):
@@ -51,12 +47,12 @@ class Univariate:
                 cells.append(near)
                 tables.append(_tabulate(x, y, weights[j] * mass, sigma, near, len(sizes)))
 
-        self.skipped = np.flatnonzero(~kept)
+        self.skipped = [terms[j] for j in np.flatnonzero(~kept)]
         self.features, offsets = features[kept], np.cumsum([0, *map(len, cells)])
         # Kernel j owns the cells, and the polynomials, from offsets[j] to offsets[j + 1].
         self.tables = (
             sigmas[kept],
-            targets[kept],
+            np.array(targets, np.intp)[kept],
             offsets,
             np.concatenate([np.empty(0), *cells]),
             np.concatenate([np.empty((0, len(sizes), _TERMS)), *tables]),
@@ -175,8 +171,5 @@ def _search(cells: Array, cell: float) -> int:
     guess = int(cell - cells[0])  # right, unless the list has gaps
     if guess < len(cells) and cells[guess] == cell:
         return guess
-    low, high = 0, len(cells) - 1
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if cells[middle] < cell else (low, middle)
-    return low if cells[low] == cell else -1
+    place = np.searchsorted(cells, cell)
+    return int(place) if cells[place] == cell else -1

@@ -5,7 +5,6 @@ vectors a stand in one matrix, so each tile of each kernel costs one matrix prod
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,14 +13,14 @@ from numpy.typing import NDArray
 from mmdlib._arrays import Array, Rows, count_rows, dense, take
 from mmdlib._checks import progress
 from mmdlib._compiled import ordered_sum
-from mmdlib._distances import SquaredDistances, median_distance, pair_distances
+from mmdlib._distances import SquaredDistances, nonzero_median, pair_distances
 from mmdlib.kernels import Gaussian, Kernel
 
 _TILE = 512
 _NEGLIGIBLE = 1e-20
 
 
-def gaussian_ladder(rows: Rows, fewest_neighbours: float = 0.0) -> list[Gaussian]:
+def gaussian_ladder(rows: Rows, fewest_neighbours: float = 0.0) -> list[Any]:
     """Return Gaussians whose 2σ² halves from 8 times the median squared distance to 2⁻¹² times.
 
     The ladder stops early once rows have hardly any neighbours in reach, counted as a row's total
@@ -29,7 +28,7 @@ def gaussian_ladder(rows: Rows, fewest_neighbours: float = 0.0) -> list[Gaussian
     """
     distances = pair_distances(rows)
     ladder: list[Gaussian] = []
-    for sigma in median_distance(distances) * np.sqrt(2.0 ** np.arange(2, -14, -1)):
+    for sigma in nonzero_median(distances) * np.sqrt(2.0 ** np.arange(2, -14, -1)):
         values = np.exp(-((np.minimum(distances, 10 * sigma) / sigma) ** 2) / 2)
         neighbours = count_rows(rows) * values.mean() if values.size else 0.0
         if ladder and neighbours < fewest_neighbours:
@@ -83,19 +82,17 @@ def _is_ladder(kernels: Sequence[Any]) -> bool:
     """Whether these are Gaussians on all columns, each the square of the one before."""
     if not all(type(kernel) is Gaussian and kernel.feature is None for kernel in kernels):
         return False
-    return len(kernels) <= 16 and all(
-        np.shape(wide.sigma) == np.shape(narrow.sigma)
-        and np.allclose(wide.sigma / narrow.sigma, np.sqrt(2), 5e-15, 0)
-        for wide, narrow in pairwise(kernels)
-    )
+    if any(np.ndim(kernel.sigma) for kernel in kernels):
+        return len(kernels) == 1
+    sigmas = np.array([kernel.sigma for kernel in kernels])
+    return len(sigmas) <= 16 and np.allclose((sigmas[:-1] / sigmas[1:]) ** 2, 2, 1e-14, 0)
 
 
 def _blocks(kernels: Sequence[Any], X: Rows) -> Callable[[Rows], Iterator[Array]]:
     """Return a function that yields k(X, U) for each kernel, until the rest are negligible."""
     if not _is_ladder(kernels):
         return lambda U: (kernel(X, U) for kernel in kernels)
-    for kernel in kernels:
-        kernel._check_columns(X.shape[1])
+    kernels[0]._check_columns(X.shape[1])
     distances = SquaredDistances(X, kernels[0].sigma)
 
     def by_squaring(U: Rows) -> Iterator[Array]:

@@ -6,10 +6,10 @@ A restricted problem gives a lower bound on the optimum and J at any weights an 
 loop stops when the two meet.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, product
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -27,21 +27,9 @@ from mmdlib.learning.program import (
     warn_of_gap,
 )
 
-
-class Solver(Protocol):
-    """A way to solve program (11) restricted to the cuts that it has been given."""
-
-    def add(self, cuts: Cuts) -> None: ...
-
-    def solve(self, C: float, beta: float) -> tuple[Array, Array, float]:
-        """Return the weights, each set's slack, and a lower bound on the optimum."""
-
-
-SOLVERS: dict[str, Callable[[Separation, int], Solver]] = {
-    "lp": LinearSolver,
-    "sdp": SemidefiniteSolver,
-    "subgradient": SubgradientSolver,
-}
+# Each solves program (11) restricted to the cuts given to ``add``. Its ``solve(C, beta)`` returns
+# the weights, each set's slack, and a lower bound on the optimum.
+SOLVERS = {"lp": LinearSolver, "sdp": SemidefiniteSolver, "subgradient": SubgradientSolver}
 
 
 @dataclass(frozen=True)
@@ -126,19 +114,18 @@ class CuttingPlanes:
         self, oracle: Oracle, separation: Separation, solver: str = "lp", one_cut: bool = False
     ) -> None:
         self.oracle, self.separation, self.one_cut = oracle, separation, one_cut
-        self.solver: Solver = SOLVERS[solver](separation, len(oracle.sets))
+        self.solver: Any = SOLVERS[solver](separation, len(oracle.sets))
         # The paper starts from w = 1. This start has the same direction, and a scale at which
         # the margins are comparable with the losses whatever the number of kernels.
         self.weights = np.full(len(separation.G), 10 / (len(separation.G) * separation.best))
         self.worst = oracle(self.weights)
         self._cut(self.worst, self.worst.shortfall(self.weights))
 
-    def _cut(self, cuts: Cuts, violation: Array) -> int:
+    def _cut(self, cuts: Cuts, violation: Array) -> None:
         violated = violation > 1e-9
         if self.one_cut:
             violated &= np.arange(len(cuts)) == violation.argmax()
         self.solver.add(cuts[violated])
-        return int(violated.sum())
 
     def objective(self, weights: Array, worst: Cuts, C: float, beta: float) -> float:
         """Return J(weights), given the worst constraint of each set there."""

@@ -28,7 +28,6 @@ from mmdlib.learning.oracle import Distance, Oracle, named_distance
 from mmdlib.learning.program import (
     Cuts,
     TrainingSets,
-    difference_gram,
     mean_error,
     no_cuts,
     relative_gap,
@@ -296,7 +295,7 @@ class Learner:
     @cached_property
     def separation(self) -> Separation:
         grams = class_grams(self.sampler.kernels, self.sampler.rows, self.sampler.codes)
-        return maximise_separation(difference_gram(grams), self.tol, self.max_rounds)
+        return maximise_separation(grams, self.tol, self.max_rounds)
 
     @cached_property
     def training(self) -> TrainingSets:
@@ -311,9 +310,7 @@ class Learner:
             kept, held = np.flatnonzero(fold != k), np.flatnonzero(fold == k)
             validation = self.sampler.draw([(kept, held)], rng)
             try:
-                separation = maximise_separation(
-                    difference_gram(validation.gram[0]), VALIDATION_TOL
-                )
+                separation = maximise_separation(validation.gram[0], VALIDATION_TOL)
             except Inseparable:  # only held-out rows tell some classes apart: nothing to compare
                 continue
             found.append(Fold(k, separation, self.sampler.training(kept, rng), validation))

@@ -14,6 +14,7 @@ from scipy import sparse
 
 from mmdlib._arrays import Array, Codes, Rows
 from mmdlib._checks import check_count, check_fraction, labelled_rows
+from mmdlib._recentred import recentred
 from mmdlib.kernels import Kernel, base_kernels, takes_objects
 from mmdlib.learning.program import Cuts, along, difference_gram, spectrum, warn_of_gap
 from mmdlib.learning.training_sets import class_grams
@@ -147,16 +148,17 @@ def best_separation(
     check_fraction("tol", tol)
     check_count("max_rounds", max_rounds)
     rows, codes = labelled_rows(X, y, takes_objects(kernels))
-    G = difference_gram(class_grams(base_kernels(kernels, rows), rows, codes))
-    found = maximise_separation(G, tol, max_rounds)
+    grams = class_grams(recentred(base_kernels(kernels, rows), rows), rows, codes)
+    found = maximise_separation(grams, tol, max_rounds)
     warn_of_gap(found.history, tol)
     return found
 
 
-def maximise_separation(G: Array, tol: float = 1e-4, max_rounds: int = 200) -> Separation:
+def maximise_separation(grams: Array, tol: float = 1e-4, max_rounds: int = 200) -> Separation:
     """Find lambda*, by minimising sum(w) subject to mineig(sum_j w_j G_j) >= 1."""
+    G, rounding = difference_gram(grams), 1e-14 * np.abs(grams).max(axis=(1, 2))
     traces = np.trace(G, axis1=1, axis2=2)
-    values, directions = spectrum(G, 1 / np.where(traces > 1e-14, traces, np.inf))
+    values, directions = spectrum(G, 1 / np.where(traces > rounding, traces, np.inf))
     if values[0] <= 1e-10 * values[-1]:
         raise Inseparable(
             "No combination of the base kernels tells all the classes apart: one class mean is a "

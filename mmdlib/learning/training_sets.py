@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mmdlib._arrays import Array, Codes, Rows, take, tiles
+from mmdlib._arrays import Array, Codes, Rows, as_floats, take, tiles
 from mmdlib._checks import finite_numbers, labelled_rows, unlabelled_rows
 from mmdlib._sampling import resampled_sets, split_by_class
 from mmdlib._sums.embeddings import KERNELS_AT_ONCE, Embeddings
@@ -118,7 +118,7 @@ def _embeddings(kernels: Sequence[Kernel], rows: Rows, codes: Codes) -> Iterator
 
 
 def _checked_ratios(name: str, given: ArrayLike, m: int, n_classes: int) -> Array:
-    ratios = np.asarray(given, dtype=np.float64)
+    ratios = as_floats(given)
     if ratios.shape != (m, n_classes) or not (
         m and (ratios > -1e-12).all() and np.allclose(ratios.sum(axis=1), 1)
     ):

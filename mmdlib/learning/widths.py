@@ -30,7 +30,7 @@ def learn_widths(X: Rows, y: ArrayLike, random_state: Seed = None) -> Gaussian:
     from :math:`t = 0`. Here :math:`s_f` is the column's mean distance from its median, over the
     rows that differ from it, times the median width in those units. So the columns need no
     scaling. The penalty and the start are heuristics. Where every column tells a little, or none
-    tells much, the median width can be better. See :doc:`/book/3-learning/learning-in-practice`.
+    tells much, the median width can be better. See :doc:`/book/3-learning/learning-the-widths`.
 
     Parameters
     ----------
@@ -96,7 +96,7 @@ def _subsample(codes: Codes, rng: np.random.Generator) -> Codes:
 
 def _descend(Z: Rows, codes: Codes, sizes: Codes) -> Array:
     """Return the log-widths t that minimise log V plus the penalty, for the columns of Z."""
-    penalty, d = PENALTY / len(codes), Z.shape[1]
+    penalty = PENALTY / len(codes)
 
     def objective(t: Array) -> tuple[float, Array]:
         value, gradient = log_error(in_units(Z, np.exp(t)), codes, sizes)
@@ -104,10 +104,8 @@ def _descend(Z: Rows, codes: Codes, sizes: Codes) -> Array:
         return value + penalty * apart @ apart, gradient + 2 * penalty * apart
 
     limits = {"maxiter": STEPS, "maxfun": STEPS, "ftol": 1e-4}
-    bounds = optimize.Bounds(-_REACH, _REACH)
-    return optimize.minimize(
-        objective, np.zeros(d), jac=True, method="L-BFGS-B", bounds=bounds, options=limits
-    ).x
+    start, bounds = np.zeros(Z.shape[1]), optimize.Bounds(-_REACH, _REACH)  # bounds mean L-BFGS-B
+    return optimize.minimize(objective, start, jac=True, bounds=bounds, options=limits).x
 
 
 def log_error(Z: Rows, codes: Codes, sizes: Codes) -> tuple[float, Array]:

@@ -129,11 +129,11 @@ class MKLQuantifier(Quantifier):
 
     def _scorer_for(self, labelled: Labelled, *given: Kernel) -> KernelScorer:
         rng = generator(self.random_state)
-        own = [labelled.encoder.on_features(kernel) for kernel in given]
+        encoded = [labelled.encoder.on_features(kernel) for kernel in given]
         learnt = learn_kernel(
             labelled.rows,
             labelled.codes,
-            own or self.kernels,
+            encoded or self.kernels,
             rng,
             objective=self.objective,
             C=self.C,
@@ -148,7 +148,8 @@ class MKLQuantifier(Quantifier):
             tol=self.tol,
             max_rounds=self.max_rounds,
         )
-        self.kernel_ = labelled.encoder.on_columns(learnt.kernel)
+        base = given or map(labelled.encoder.on_columns, learnt.kernel.kernels)
+        self.kernel_ = WeightedSum(base, learnt.kernel.weights)
         self.C_, self.beta_ = learnt.C, learnt.beta
         self.cv_errors_, self.gap_ = learnt.cv_errors, learnt.gap
         rounds = pd.RangeIndex(1, len(learnt.history) + 1, name="round")
@@ -157,12 +158,14 @@ class MKLQuantifier(Quantifier):
         self.active_constraints_ = _constraints(learnt, self.classes_)
 
         cross_fit = learnt.cross_fit if np.bincount(labelled.codes).min() >= FOLDS else None
-        scorer = KernelScorer(labelled, learnt.kernel, rng, own, cross_fit)
+        scorer = KernelScorer(labelled, learnt.kernel, rng, encoded, cross_fit)
         self.gram_ = scorer.class_means
         return scorer
 
 
 def _weights(learnt: WeightedSum, names: Sequence[object]) -> pd.DataFrame:
+    """Return a row for each base kernel with weight, heaviest first. `names` are the features'."""
+
     def describe(kernel: Any) -> tuple[str, float]:
         if not hasattr(kernel, "sigma"):
             return repr(kernel), np.nan
@@ -177,6 +180,7 @@ def _weights(learnt: WeightedSum, names: Sequence[object]) -> pd.DataFrame:
 
 
 def _constraints(learnt: LearntKernel, classes: np.ndarray) -> pd.DataFrame:
+    """Return a row for each training set whose worst constraint is tight."""
     active = learnt.active
     columns = {"slack": learnt.slack, "loss": active.losses}
     columns |= {f"ratio of {c}": ratios for c, ratios in zip(classes, active.theta.T, strict=True)}

@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from mmdlib import matching
-from mmdlib._arrays import Codes, Rows
 from mmdlib._checks import Seed, check_choice, generator
 from mmdlib._toolkit.estimators.certificates import certificate
 from mmdlib._toolkit.estimators.quantifier import Quantifier
@@ -16,7 +14,7 @@ from mmdlib._toolkit.scorers.kernel import KernelScorer
 from mmdlib._toolkit.tables.labelled import Labelled, read_labelled
 from mmdlib.kernels import GRIDS, Gaussian, Kernel, as_kernel, median_width, zhang_width
 
-_WIDTHS = {"median": median_width, "zhang": zhang_width}
+_WIDTH_RULES = {"median": median_width, "zhang": zhang_width}
 
 
 class MMDQuantifier(Quantifier):
@@ -35,6 +33,8 @@ class MMDQuantifier(Quantifier):
         :func:`~mmdlib.kernels.gaussian_family`. ``"median"`` and ``"zhang"`` are Gaussians of width
         :func:`~mmdlib.kernels.median_width` and :func:`~mmdlib.kernels.zhang_width`. A function is
         a :class:`~mmdlib.kernels.Custom` kernel, and receives the rows as they were given.
+        The kernel from :func:`~mmdlib.learning.learn_widths` may be given with or without
+        ``standardize``.
     standardize : bool
         Whether to scale each column to unit variance over the labelled rows first.
     random_state : int, optional
@@ -97,7 +97,8 @@ class MMDQuantifier(Quantifier):
 
         The truth is the share of each class among the rows of U. The guarantee holds for samples
         of any size, provided that each class has the same distribution in both sets. It allows
-        for a kernel that was chosen or learnt from the labelled rows. It needs a kernel of known
+        for a kernel that this estimator, or :func:`~mmdlib.learning.learn_widths`, learnt from the
+        labelled rows. Any other must have been fixed without them. It needs a kernel of known
         radius, and warns when it is too wide to say anything.
         For a DataFrame it takes the kinds of the columns as given.
         See :doc:`/book/6-beyond/sharper-bounds`.
@@ -118,30 +119,29 @@ class MMDQuantifier(Quantifier):
 
     def _fit(self, X: Any, y: Any) -> FittedScorer:
         given = [] if isinstance(self.kernel, str) else [as_kernel(self.kernel)]
-        raw, smallest = any(kernel._takes_raw_rows for kernel in given), 1 if given else 2
+        raw = any(kernel._takes_raw_rows for kernel in given)
+        smallest = 1 if given else 2
         labelled = read_labelled(self, X, y, smallest=smallest, raw=raw, scaled=self.standardize)
         return self._scorers_for(labelled, *given)
 
     def _scorer_for(self, labelled: Labelled, *given: Kernel) -> KernelScorer:
-        rng = generator(self.random_state)
-        encoder = labelled.encoder
-        self.cv_errors_: dict[Kernel, float] = {}
-        own = [encoder.on_features(kernel) for kernel in given]
-        kernel = own[0] if own else self._choose_kernel(labelled.rows, labelled.codes, rng)
-        self.kernel_ = encoder.on_columns(kernel)
-        self.cv_errors_ = {encoder.on_columns(k): error for k, error in self.cv_errors_.items()}
-        scorer = KernelScorer(labelled, kernel, rng, own)
-        self.gram_ = scorer.class_means
-        return scorer
-
-    def _choose_kernel(self, rows: Rows, codes: Codes, rng: np.random.Generator) -> Kernel:
-        if self.kernel in _WIDTHS:
-            return Gaussian(_WIDTHS[self.kernel](rows))
-        if self.kernel != "cv":
+        rng, encoder = generator(self.random_state), labelled.encoder
+        encoded = [encoder.on_features(kernel) for kernel in given]
+        errors: dict[Kernel, float] = {}
+        if given:
+            kernel = encoded[0]
+        elif self.kernel == "cv":
+            check_choice("grid", self.grid, GRIDS)
+            kernel, errors = matching.choose_kernel(labelled.rows, labelled.codes, self.grid, rng)
+        elif rule := _WIDTH_RULES.get(str(self.kernel)):
+            kernel = Gaussian(rule(labelled.rows))
+        else:
             raise ValueError(
                 f"kernel must be 'cv', 'median', 'zhang', a kernel such as Gaussian(1.0), or a "
                 f"function, not {self.kernel!r}."
             )
-        check_choice("grid", self.grid, GRIDS)
-        kernel, self.cv_errors_ = matching.choose_kernel(rows, codes, self.grid, rng)
-        return kernel
+        self.kernel_ = given[0] if given else encoder.on_columns(kernel)
+        self.cv_errors_ = {encoder.on_columns(k): error for k, error in errors.items()}
+        scorer = KernelScorer(labelled, kernel, rng, encoded)
+        self.gram_ = scorer.class_means
+        return scorer

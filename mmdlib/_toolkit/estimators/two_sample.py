@@ -1,6 +1,6 @@
 """A permutation test of whether two samples come from one distribution, and how it reads them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from scipy import sparse
 
 from mmdlib._arrays import Array, Rows, count_rows, take
 from mmdlib._checks import Seed, check_count, generator
+from mmdlib._recentred import recentred
 from mmdlib._sums.quadratic_forms import gaussian_ladder, shuffled_squares
 from mmdlib._toolkit.tables.encoder import Encoder
 from mmdlib._toolkit.tables.rows import as_numbers, as_rows, as_table, by_name
@@ -65,8 +66,9 @@ def two_sample_test(
     n_permutations : int
         :math:`P`. No p-value can be below :math:`1 / (1 + P)`.
     studentize : bool
-        Take the clearest MMD in place of the largest, an idea of :cite:t:`gretton2012b` and
-        :cite:t:`schrab2023`. Each kernel's squared MMD is measured from its mean over all the
+        Take the largest studentized MMD in place of the largest MMD, an idea of
+        :cite:t:`gretton2012b` and :cite:t:`schrab2023`.
+        Each kernel's squared MMD is measured from its mean over all the
         splits, in standard deviations, and ``statistic`` is the highest such score. The default
         Gaussians then stop before a row has fewer than three neighbours in reach.
     standardize, columns
@@ -88,38 +90,39 @@ def two_sample_test(
     """
     check_count("n_permutations", n_permutations)
     given, rng = as_kernels(kernel), generator(random_state)
-    kernels: Sequence[Kernel]
     kernels, rows, m = pool(A, B, given, standardize, columns)
     if not given:
         # The widths may depend on the pooled rows, but not on which sample each came from.
         shuffled = take(rows, rng.permutation(count_rows(rows)))
-        kernels = gaussian_ladder(shuffled, _FEWEST_NEIGHBOURS if studentize else 0.0)
+        given = kernels = gaussian_ladder(shuffled, _FEWEST_NEIGHBOURS if studentize else 0.0)
+    kernels = recentred(kernels, rows)
     squares = shuffled_squares(kernels, rows, m, n_permutations, rng)
 
-    sizes = np.array([np.abs(k.diagonal(rows)).mean() for k in kernels])
-    if squares.min() < -1e-7 * sizes.max():
+    diagonals = np.array([np.abs(k.diagonal(rows)).mean() for k in kernels])
+    if squares.min() < -1e-7 * diagonals.max():
         raise ValueError(
             "The kernel is not positive definite on these rows. It must be a similarity, such as "
             "exp(-distance), and not a distance."
         )
-    scores = _studentized(squares, sizes) if studentize else squares
-    rounding = 1e-6 if studentize else 1e-11 * sizes.max()
+    scores = _studentized(squares, diagonals) if studentize else squares
+    rounding = 1e-6 if studentize else 1e-11 * diagonals.max()
     largest = scores.max(axis=0)
     return TwoSampleResult(
         statistic=float(largest[0] if studentize else np.sqrt(max(largest[0], 0))),
         pvalue=float(np.mean(largest >= largest[0] - rounding)),
-        kernel=(given or kernels)[int(scores[:, 0].argmax())],
+        kernel=given[int(scores[:, 0].argmax())],
     )
 
 
-def _studentized(squares: Array, sizes: Array) -> Array:
-    """Measure each kernel's row of squared MMDs from its own mean, in units of its own spread.
+def _studentized(squares: Array, diagonals: Array) -> Array:
+    """Return (MMD² - mean) / sd, with each kernel's mean and sd taken over the permutations.
 
-    The real split enters both like any shuffle, which keeps the p-value exact.
+    The observed split enters both like any permutation, which keeps the p-value exact.
+    `diagonals` holds each kernel's mean k(x, x), the scale of its rounding errors.
     """
     excess = squares - squares.mean(axis=1, keepdims=True)
     # A kernel that sees nothing must not have its rounding errors blown up into a signal.
-    least_spread = 1e-7 * sizes + np.finfo(float).tiny
+    least_spread = 1e-7 * diagonals + np.finfo(float).tiny
     spread = np.maximum(squares.std(axis=1), least_spread)
     return excess / spread[:, None]
 
@@ -137,7 +140,7 @@ def as_kernels(given: Any) -> list[Kernel] | None:
 def pool(
     A: Any, B: Any, kernels: list[Kernel] | None, standardize: bool = False, columns: Any = None
 ) -> tuple[list[Kernel], Rows, int]:
-    """Return what `encoded` does for the rows of A and then of B, and how many are A's."""
+    """Return the kernels for encoded rows; the encoded rows of A and then of B; and A's size."""
     A, B = as_rows(A, "first"), as_rows(B, "second")
     m, raw = count_rows(A), any(kernel._takes_raw_rows for kernel in kernels or [])
     if not raw:

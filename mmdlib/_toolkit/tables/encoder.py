@@ -17,7 +17,7 @@ from mmdlib._toolkit.tables.features import Feature, TableFeatures, Unfamiliar
 from mmdlib._toolkit.tables.kinds import in_use, read_table
 from mmdlib._toolkit.tables.names import quote
 from mmdlib._toolkit.tables.rows import TEXT, as_numbers, as_table, by_name, is_text
-from mmdlib.kernels import Kernel, WeightedSum
+from mmdlib.kernels import Gaussian, Kernel, WeightedSum
 
 
 class Encoder:
@@ -125,11 +125,22 @@ class Encoder:
         return self._table.join([self._scaled(rows), *blocks]), unfamiliar
 
     def on_features(self, kernel: Kernel) -> Kernel:
-        """Return a user's kernel, whose `feature` counts a table's columns, for encoded rows."""
+        """Return a user's kernel, which speaks of a table's columns, for encoded rows."""
+        if isinstance(kernel, WeightedSum):
+            return WeightedSum(map(self.on_features, kernel.kernels), kernel.weights)
+        if isinstance(kernel, Gaussian) and np.ndim(kernel.sigma) and not self.raw:
+            kernel._check_columns(self.n_columns or 0)
+            widths = kernel.sigma
+            if self.standardize and kernel.scales is not None:
+                widths = widths / kernel.scales
+            if self.kinds:  # each indicator or term has the width of its column
+                of_column = dict(zip(self.kinds, widths, strict=True))
+                widths = [of_column[feature.column] for feature in self.features]
+            return Gaussian(widths)
         return _renumbered(kernel, self._place) if self.kinds else kernel
 
     def on_columns(self, kernel: Kernel) -> Kernel:
-        """The inverse of `on_features`."""
+        """The inverse of `on_features`, for kernels of one width."""
         return _renumbered(kernel, self._numbers.__getitem__) if self.kinds else kernel
 
     def _place(self, number: int) -> int:
