@@ -1,18 +1,23 @@
 """Section 2 of Iyer et al. (2014): equation (4) with a single kernel."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from mmdlib import matching
+from mmdlib._arrays import Codes, Rows
 from mmdlib._checks import Seed, check_choice, generator
+from mmdlib._sampling import folds
 from mmdlib._toolkit.estimators.certificates import certificate
 from mmdlib._toolkit.estimators.quantifier import Quantifier
 from mmdlib._toolkit.scorers.base import FittedScorer
 from mmdlib._toolkit.scorers.kernel import KernelScorer
 from mmdlib._toolkit.tables.labelled import Labelled, read_labelled
 from mmdlib.kernels import GRIDS, Gaussian, Kernel, as_kernel, median_width, zhang_width
+from mmdlib.learning import learn_widths
 
 _WIDTH_RULES = {"median": median_width, "zhang": zhang_width}
 
@@ -34,7 +39,7 @@ class MMDQuantifier(Quantifier):
         :func:`~mmdlib.kernels.median_width` and :func:`~mmdlib.kernels.zhang_width`. A function is
         a :class:`~mmdlib.kernels.Custom` kernel, and receives the rows as they were given.
         The kernel from :func:`~mmdlib.learning.learn_widths` may be given with or without
-        ``standardize``.
+        ``standardize``; the intervals then allow for the learning, by cross-fitting.
     standardize : bool
         Whether to scale each column to unit variance over the labelled rows first.
     random_state : int, optional
@@ -142,6 +147,15 @@ class MMDQuantifier(Quantifier):
             )
         self.kernel_ = given[0] if given else encoder.on_columns(kernel)
         self.cv_errors_ = {encoder.on_columns(k): error for k, error in errors.items()}
-        scorer = KernelScorer(labelled, kernel, rng, encoded)
+        cross_fit = None
+        if getattr(kernel, "scales", None) is not None and np.bincount(labelled.codes).min() >= 3:
+            cross_fit = partial(_cross_fitted_widths, labelled.rows, labelled.codes)
+        scorer = KernelScorer(labelled, kernel, rng, encoded, cross_fit)
         self.gram_ = scorer.class_means
         return scorer
+
+
+def _cross_fitted_widths(rows: Rows, codes: Codes) -> tuple[Codes, list[Gaussian]]:
+    """Return each row's fold, of three, and the widths learnt without each fold."""
+    fold = folds(codes, 3, np.random.default_rng(0))
+    return fold, [learn_widths(rows[fold != k], codes[fold != k], 0) for k in range(3)]

@@ -9,6 +9,7 @@ from scipy import special
 
 from mmdlib import matching, simplex
 from mmdlib._arrays import Array, Codes, Rows, averaging_matrix, count_rows, take
+from mmdlib._recentred import recentred
 from mmdlib._sampling import folds
 from mmdlib._sums.embeddings import Embeddings
 from mmdlib._toolkit.scorers.base import FittedScorer
@@ -112,7 +113,9 @@ class KernelScorer(MeanScorer):
         super().__init__(labelled, rng, kernel if labelled.encoder.raw else None)
         rows, codes = labelled.rows, labelled.codes
         self.kernel, self.given_kernels, self._cross_fit = kernel, given, cross_fit
-        self._embeddings = Embeddings([kernel], rows, codes)
+        if any(getattr(k, "scales", None) is not None for g in given or () for _, k in g._terms()):
+            self.given_kernels = None  # from `learn_widths`, and so not fixed without these rows
+        self._embeddings = Embeddings(recentred([kernel], rows), rows, codes)
 
         witness = self._embeddings.witness(rows)
         self.class_means = matching.gram_of(witness[0], codes)

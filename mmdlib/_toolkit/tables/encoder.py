@@ -136,7 +136,7 @@ class Encoder:
             if self.kinds:  # each indicator or term has the width of its column
                 of_column = dict(zip(self.kinds, widths, strict=True))
                 widths = [of_column[feature.column] for feature in self.features]
-            return Gaussian(widths)
+            return replace(kernel, sigma=widths)
         return _renumbered(kernel, self._place) if self.kinds else kernel
 
     def on_columns(self, kernel: Kernel) -> Kernel:

@@ -96,3 +96,17 @@ def test_rounding_does_not_undo_a_linear_or_a_very_wide_kernel(kernel, offset):
     expected = matching.estimate(X / WIDTHS, y, U / WIDTHS, Linear())
     assert two_sample_test(A[:60], A[60:], 0, kernel=kernel, standardize=False).pvalue == 0.005
     assert MMDQuantifier(kernel, False).fit(A, y).predict(B) == pytest.approx(expected, abs=1e-5)
+
+
+def test_intervals_and_certificates_allow_for_widths_that_were_learnt_from_noise():
+    noise = np.random.default_rng(1).normal(size=(620, 60))
+    learnt = learn_widths(noise[:120], y)
+
+    def widths(kernel):
+        model = MMDQuantifier(kernel, False, 0).fit(noise[:120], y)
+        found = model.estimate(noise[120:])
+        return found.upper[0] - found.lower[0], model._scorer.given_kernels
+
+    interval, fixed = widths(learnt)
+    assert not fixed
+    assert interval > 0.9 > widths(Gaussian(learnt.sigma))[0]
