@@ -12,8 +12,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mmdlib._toolkit.command.options import DOUBTFUL, Options, input_names, parse, repeats
-from mmdlib._toolkit.command.writing import check_writable, replacing
+from mmdlib._toolkit.command.options import DOUBTFUL, Options, input_names, parse
+from mmdlib._toolkit.command.wording import for_the_command
+from mmdlib._toolkit.command.writing import CSV_ENCODING, check_writable, replacing
 from mmdlib._toolkit.tables.names import counted, printable, quote
 
 if TYPE_CHECKING:
@@ -56,14 +57,14 @@ def _estimate(options: Options) -> int:
     from mmdlib._toolkit.command.job import estimate_files
     from mmdlib._toolkit.notices import Notice
 
-    with _collecting_notices(options) as notices:
+    with _collecting_notices() as notices:
         results = estimate_files(options)
     text = _as_text(replace(results, notices=tuple(notices)), form)
     _check_targets([options.output, options.plot], options)
     with contextlib.ExitStack() as drafts:  # neither file is replaced until both are written
         if options.output:
             draft = drafts.enter_context(replacing(options.output))
-            draft.write_text(text, encoding="utf-8", newline="")
+            draft.write_text(text, CSV_ENCODING if form == "csv" else "utf-8", newline="")
         if options.plot:
             from mmdlib._toolkit.command.plot import save_plot
 
@@ -96,7 +97,7 @@ def _comment(results: "Results", in_table: bool) -> None:
 
     for caveat in [] if in_table else advice.caveats(results):
         _say("note", caveat)
-    if results.unreached or results.doubtful:
+    if results.doubtful:
         step = advice.next_step(results)
         _say("note", step.advice)
         if step.draw:
@@ -109,9 +110,9 @@ def _audit(options: Options) -> int:
     _check_targets([options.output], options)
 
     from mmdlib._toolkit.command.advice import command, repeated
-    from mmdlib._toolkit.command.audit import choose_rows
+    from mmdlib._toolkit.command.audit_files.drawing import choose_rows
 
-    with _collecting_notices(options) as notices:
+    with _collecting_notices() as notices:
         sheet = choose_rows(options)
     if sheet and options.output:
         _check_targets([options.output], options)  # somebody may have saved labels meanwhile
@@ -133,8 +134,8 @@ def _audit(options: Options) -> int:
 
 def _check_targets(targets: list[Path | None], options: Options) -> None:
     """Refuse a file that cannot be written, that the command also reads, or that holds labels."""
+    from mmdlib._toolkit.command.audit_files.sheets import check_replaceable
     from mmdlib._toolkit.command.files.opening import split_sheet
-    from mmdlib._toolkit.command.sheets import check_replaceable
 
     taken = [split_sheet(name)[0] for name in input_names(options)]
     for target in filter(None, targets):
@@ -159,11 +160,11 @@ def _same_file(one: Path, other: Path) -> bool:
 
 
 @contextlib.contextmanager
-def _collecting_notices(options: Options) -> Iterator[list["Notice"]]:
+def _collecting_notices() -> Iterator[list["Notice"]]:
     """Hold warnings back until the work is done, so that a failure prints its one line alone."""
     from mmdlib._toolkit.notices import Notice, as_notice
 
-    notices = [Notice("repeated option", text) for text in repeats(options)]
+    notices: list[Notice] = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         yield notices
@@ -188,5 +189,7 @@ def _silence_output() -> None:
 
 def _say(kind: str, message: object) -> None:
     """One line on standard error, whatever the message holds."""
+    if kind in ("note", "error"):  # and not a command to be typed
+        message = for_the_command(message)
     line = printable(" ".join(str(message).splitlines()))
     print(f"mmdlib: {kind}: {line}", file=sys.stderr)

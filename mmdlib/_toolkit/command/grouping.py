@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from mmdlib._toolkit.command.files.opening import Table, blaming
+from mmdlib._toolkit.command.files.opening import Table, errors_about
 from mmdlib._toolkit.command.labels import point_out_doubles, read_groups
 from mmdlib._toolkit.command.options import Options
 from mmdlib._toolkit.tables import cells, times
@@ -40,7 +40,7 @@ class Grouping:
     @classmethod
     def find(cls, options: Options, table: Table) -> "Grouping":
         """The grouping that the options ask for. The first file decides which column is dated."""
-        with blaming(table.context.name):
+        with errors_about(table.context.name):
             clock = _last_dated(options.by, table) if options.every else None
         return cls(options.by, options.every, clock)
 

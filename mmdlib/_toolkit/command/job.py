@@ -6,9 +6,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from mmdlib._toolkit.command.audit import match_audits
+from mmdlib._toolkit.command.audit_files.audit import Audit, Sheets
+from mmdlib._toolkit.command.audit_files.rows import check_ids
+from mmdlib._toolkit.command.audit_files.tickets import ID
 from mmdlib._toolkit.command.baseline import find_baselines
-from mmdlib._toolkit.command.files.opening import blaming
+from mmdlib._toolkit.command.files.opening import errors_about
 from mmdlib._toolkit.command.grouping import Grouping, calendar_order
 from mmdlib._toolkit.command.learning import learn, read_files
 from mmdlib._toolkit.command.options import Options
@@ -23,8 +25,12 @@ from mmdlib._toolkit.tables.names import natural, quote
 def estimate_files(options: Options) -> Results:
     """Fit on one file and estimate the others in chunks. Bad input raises a ValueError."""
     labelled, tables = read_files(options)
+    sheets = Sheets(options, labelled, tables)
     grouping = Grouping.find(options, tables[0])
-    audit = match_audits(options, labelled, tables, grouping) if options.audit else None
+    if options.id and options.id != sheets.column(ID):  # whose ids the audit checks
+        check_ids(tables, options.id)
+    audit = Audit(sheets, options, labelled, tables) if options.audit else None
+    chances = audit.chances(grouping) if audit else None
     totalled = options.total or options.format == "html"
     repeated = len({Path(name).resolve() for name in options.unlabelled}) < len(tables)
     if repeated and (options.total or options.pool or (totalled and audit)):
@@ -36,9 +42,9 @@ def estimate_files(options: Options) -> Results:
     def summaries() -> Iterator[tuple[Any, Summary]]:
         nonlocal whole
         for file, table in enumerate(tables):
-            with blaming(table.context.name):
+            with errors_about(table.context.name):
                 how, sizes = (learnt.kinds, grouping, options.weights), []
-                rows = audit.stream(file, *how) if audit else stream_of(table, *how)
+                rows = audit.stream(file, *how, chances) if audit else stream_of(table, *how)
                 for key, summary in steps.summarise(learnt.scorer, rows):
                     place = table.context.name, grouping.group(key)
                     sizes.append((place[1], summary.rows))
@@ -54,15 +60,17 @@ def estimate_files(options: Options) -> Results:
 
     asked = options.level, options.population
     found = steps.infer_groups(learnt.scorer, summaries(), *asked, name, options.pool)
-    doubts = audit.doubts if audit else {}
+    doubts = audit.doubts(grouping) if audit else {}
     doubted = [(at, steps.doubting(one, doubts.get(at, []))) for at, one in found]
     shared = across_groups.sharing_doubts([one for _, one in doubted])
     parts = [Part(at[0], at[1], one) for (at, _), one in zip(doubted, shared, strict=True)]
     results = Results(options, learnt, grouping, _by_calendar(parts, options.unlabelled))
     if audit:
-        unreached = int(audit.survey.pieces["rows"][audit.rates == 0].sum())
-        results = replace(results, continuable=audit.continuable, unreached=unreached)
+        audit.notify_of_order()
+        results = replace(results, missing_labels=audit.missing_labels)
     if totalled:
+        if audit and grouping.by and not audit.is_tidy:
+            whole = audit.summary(learnt, options.weights)
         only = options.unlabelled[0] if len(tables) == 1 else ""
         overall = steps.doubting(steps.infer(learnt.scorer, whole, *asked), chain(*doubts.values()))
         total = Part(only, ("",) * len(options.by), overall)

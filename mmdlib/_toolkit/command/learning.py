@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 import mmdlib
-from mmdlib._toolkit.command.files.opening import Table, blaming, open_table
+from mmdlib._toolkit.command.files.opening import Table, errors_about, open_table
 from mmdlib._toolkit.command.labels import read_groups, read_labels
 from mmdlib._toolkit.command.options import Options
 from mmdlib._toolkit.notices import as_notice, warn
@@ -55,7 +55,7 @@ class Learnt:
 
 def open_file(name: str, wanted: Sequence[Hashable], options: Options) -> Table:
     context = Context(name, decimal=_DECIMALS.get(options.decimal), dates=options.dates)
-    with blaming(name):
+    with errors_about(name):
         return open_table(context, wanted, options.encoding)
 
 
@@ -69,12 +69,12 @@ def read_files(options: Options) -> tuple[Labelled | None, list[Table]]:
     if options.guesses:
         return None, _open_unlabelled([], options)
     table = open_file(options.labelled, [options.label, *options.use], options)
-    with blaming(options.labelled):
+    with errors_about(options.labelled):
         labelled = _read_labelled(table, options)
     others = _open_unlabelled(list(labelled.X), options)
     X = _without_remarks(labelled.X, others, table.context)
     for other in others:
-        with blaming(other.context.name):
+        with errors_about(other.context.name):
             try:
                 other.find(list(X))
             except ValueError as error:
@@ -87,7 +87,7 @@ def _open_unlabelled(features: list[str], options: Options) -> list[Table]:
     needed = [*options.guesses, *set_aside(options)]
     tables = [open_file(name, [*features, *needed], options) for name in options.unlabelled]
     for table, name in product(tables, needed):
-        with blaming(table.context.name):
+        with errors_about(table.context.name):
             table.find([name])
     return tables
 
@@ -108,7 +108,7 @@ def learn(labelled: Labelled | None, options: Options) -> Learnt:
         settings |= {"drift": not options.no_drift, "sampling": options.sampling or "auto"}
     model = getattr(mmdlib, METHODS[options.method])(**settings)
     sources: dict[str, Any] = {} if labelled.sources is None else {"groups": labelled.sources}
-    with blaming(options.labelled), warnings.catch_warnings(record=True) as caught:
+    with errors_about(options.labelled), warnings.catch_warnings(record=True) as caught:
         model.fit(labelled.X, labelled.y, **sources)
 
     learnt = f"learnt from {counted(len(labelled.y), 'row')}"
@@ -182,7 +182,7 @@ def _without_remarks(X: pd.DataFrame, others: list[Table], context: Context) -> 
     """Drop the columns that no unlabelled file has, if they are constant or mostly empty."""
     present: set[Hashable] = set()
     for other in others:
-        with blaming(other.context.name):
+        with errors_about(other.context.name):
             present |= locate(list(X), other.header).keys()
     absent = [name for name in X if name not in present]
     remarks = [name for name in absent if X[name].nunique() < 2 or X[name].isna().mean() > 0.5]

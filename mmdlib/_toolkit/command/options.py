@@ -20,7 +20,7 @@ _FORMATS = {".csv": "csv", ".json": "json", ".html": "html", ".htm": "html"}
 _NOT_TEXT = r"\.(xls[xmb]?|ods|parquet|pdf|png|svg|jpe?g|docx?|odt|pptx?|zip|gz|bz2|xz)"
 _PLOTS = ".png", ".svg", ".pdf"
 _UNSET: tuple[object, ...] = None, False, [], "auto"
-_OF_LEARNING = "method groups sampling no_drift embed keep_copies use ignore column"
+_OF_LEARNING = "method groups sampling no_drift embed keep_copies use column"
 _FILES = (
     "Files are CSV, TSV, JSON Lines, Parquet, or xlsx, xls and ods workbooks "
     "(FILE or FILE:SHEET), and may be compressed (.gz, .bz2, .xz). "
@@ -31,18 +31,9 @@ _FILES = (
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(allow_abbrev=False, **settings)
-        self.register("action", None, _KeepLast)
 
     def error(self, message: str) -> NoReturn:
         raise ValueError(f"{message} (see {self.prog} --help)")
-
-
-class _KeepLast(argparse.Action):
-    """Store an option's value, and remember all that it was given."""
-
-    def __call__(self, parser: Any, options: Options, value: Any, flag: str | None = None) -> None:
-        setattr(options, self.dest, value)
-        vars(options).setdefault("given", {}).setdefault(flag or self.dest, []).append(value)
 
 
 def _seed(text: str) -> int:
@@ -109,7 +100,7 @@ def _add_shared(parser: argparse.ArgumentParser) -> None:
     add("--by", metavar="COLUMN", **repeated, help="take each group by itself; may be repeated")
     add("--every", choices=PERIODS, help="group the dates of a --by column by this period")
     add("--weights", metavar="COLUMN", help="count, and audit, each row by its weight")
-    meaning = "each row's own name, so that an audit outlasts sorting and new rows"
+    meaning = "each row's own name, so that its label outlasts an edit"
     add("--id", metavar="COLUMN", help=meaning)
 
     add = parser.add_argument_group("learning").add_argument
@@ -238,6 +229,8 @@ def _settle_files(options: Options) -> None:
     """With `--guesses`, the first file is unlabelled too, and `labelled` becomes None."""
     if options.guesses:
         options.labelled, options.unlabelled = None, [options.labelled, *(options.unlabelled or [])]
+        if options.command == "estimate" and options.label and not options.audit:
+            options.audit = options.unlabelled  # they hold their own labels
         options.label = options.label or "label"
         if idle := [name for name in _OF_LEARNING.split() if getattr(options, name) not in _UNSET]:
             raise ValueError(f"with --guesses nothing is learnt; leave out {_flag(idle[0])}")
@@ -256,9 +249,12 @@ def _settle_estimate(options: Options) -> None:
         )
     options.format = options.format or _FORMATS.get(suffix, "table")
     if not options.audit and (options.pool or options.guesses):
+        own = (
+            "; or name a column of randomly sampled labels with --label" if options.guesses else ""
+        )
         raise ValueError(
             f"{'--pool' if options.pool else '--guesses'} needs some true labels; draw rows with "
-            "mmdlib audit --budget 150, label them, and add --audit FILE"
+            f"mmdlib audit --budget 150, label them, and add --audit FILE{own}"
         )
     if options.pool and not options.by and len(options.unlabelled) < 2:
         raise ValueError("--pool needs groups; add --by COLUMN, or give several files")
@@ -266,22 +262,8 @@ def _settle_estimate(options: Options) -> None:
 
 def input_names(options: Options) -> list[str]:
     """Every file that the command reads."""
-    return [*filter(None, [options.labelled]), *options.unlabelled, *options.audit]
-
-
-def repeats(options: Options) -> list[str]:
-    """A notice for each option that was overruled by a later one."""
-    given = {
-        flag: list(map(str, values)) for flag, values in vars(options).get("given", {}).items()
-    }
-    for override in options.column:
-        name, _, kind = override.rpartition("=")
-        given.setdefault(f"--column {name}", []).append(kind)
-    return [
-        f"{flag} was given {len(values)} times; the last, {values[-1]!r}, was used"
-        for flag, values in given.items()
-        if len(values) > 1
-    ]
+    sheets = [name for name in options.audit if name not in options.unlabelled]
+    return [*filter(None, [options.labelled]), *options.unlabelled, *sheets]
 
 
 def _flag(name: str) -> str:

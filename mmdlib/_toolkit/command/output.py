@@ -95,13 +95,12 @@ def as_table(results: Results) -> str:
     """Each estimate under the name of its file and group. What they share is said once."""
     blocks = []
     for part in results.shown:
-        found = part.estimate._text(with_verdict=len(results.shown) == 1)
+        found = part.estimate._text(with_verdict=False)
         blocks.append([printable(results.title(part)), found, *_model(part)])
         blocks[-1] += _differences(part, results)
     if results.options.total and len(results.parts) > 1:
         blocks.append(_against_total(results))
-    if len(results.shown) > 1:
-        blocks += [[textwrap.fill(printable(caveat))] for caveat in advice.caveats(results)]
+    blocks += [[textwrap.fill(printable(caveat))] for caveat in advice.caveats(results)]
     return "\n".join("\n".join(lines) + "\n" for lines in blocks)
 
 

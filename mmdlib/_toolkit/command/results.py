@@ -59,8 +59,7 @@ class Results:
     parts: list[Part]
     total: Part | None = None
     notices: Sequence[Notice] = ()
-    continuable: bool = False  # whether `mmdlib audit` can top up the audit
-    unreached: int = 0  # rows that had no chance in the audit, such as next month's
+    missing_labels: int = 0  # those that would give new or skipped rows their chance
 
     @property
     def shown(self) -> list[Part]:

@@ -39,11 +39,10 @@ def stream_of(
     grouping: Grouping,
     weights: str | None,
     readers: Mapping[str, Reader] | None = None,
-    names: Iterable[str] = (),
 ) -> Stream:
-    """The rows as the library takes them. Any more `readers` need the columns in `names`."""
+    """The rows as the library takes them, perhaps with more `readers`."""
     context = table.context
-    chunks = numbered(table, [*names, *grouping.by, *filter(None, [weights])], features)
+    chunks = numbered(table, [*grouping.by, *filter(None, [weights])], features)
     own: dict[str, Reader] = {"by": lambda chunk, _: grouping.keys(chunk, context)}
     if weights:
         own["weights"] = lambda chunk, _: pd.Series(read_weights(chunk, weights, context))

@@ -2,7 +2,9 @@
 
 import contextlib
 import re
+import shlex
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,7 @@ import pytest
 from reports import commands, opened, paste, save, section, shops
 from tickets import tickets
 
-from mmdlib._toolkit.command import main
+from mmdlib._toolkit.command import advice, main
 from mmdlib._toolkit.result import POOLED
 
 
@@ -40,22 +42,27 @@ def test_next_month_is_caught_up_at_the_same_rate(mmdlib):
     paste(f"mmdlib audit {usual} --budget 100 --output audit.xlsx", estimate)
     save(rows)
     page = paste(estimate)
-    assert "not reached 200 rows. Label 50 more" in section(page, "What to do next")
-    assert "audit of 150 rows" in paste(*commands(page)).get_text()
+    more = int(
+        re.search(r"not reached some.* label (\d+) more", section(page, "What to do next"))[1]
+    )
+    assert 35 < more < 65 and f"audit of {100 + more} rows" in paste(*commands(page)).get_text()
     assert not opened().select(".caution")
 
 
-def test_an_audit_of_rows_that_have_since_changed_is_drawn_afresh(mmdlib):
-    rows = tickets([200, 200], 0, id=range(400))
-    usual = "known.csv new.csv --label kind --method mmd --id id"
-    save(rows)
-    assert main(f"audit {usual} --budget 60 --output audit.xlsx".split()) == 0
-    sheet = pd.read_excel("audit.xlsx", engine="calamine")
-    sheet.assign(kind=sheet.answer).to_excel("audit.xlsx", index=False)
-    save(rows[50:])
-    page = paste(f"mmdlib estimate {usual} --audit audit.xlsx --output report.html")
-    assert "doubtful" in page.h1.text and "--audit" not in commands(page)[0]
-    assert "doubtful" not in paste(*commands(page)).h1.text
+@pytest.mark.parametrize(
+    ("word", "posix", "windows"),
+    [
+        ("data/é-1.csv", "data/é-1.csv", "data/é-1.csv"),
+        ("the shop's R&D", '"the shop\'s R&D"', '"the shop\'s R&D"'),
+        ("C:\\my data\\", "'C:\\my data\\'", '"C:\\my data\\\\"'),
+        ('5" %PATH%', "'5\" %PATH%'", '"5"" "^%"PATH"^%""'),
+    ],
+)
+def test_commands_are_quoted_for_the_shell_in_use(word, posix, windows, monkeypatch):
+    assert shlex.split(posix) == [word]
+    for platform, expected in ("linux", posix), ("win32", windows):
+        monkeypatch.setattr(advice, "sys", SimpleNamespace(platform=platform))
+        assert advice._for_the_shell(word) == expected
 
 
 def test_the_terminal_does_not_let_a_tiny_group_pass_for_sound(mmdlib):

@@ -171,10 +171,9 @@ def test_the_total_comes_last_and_groups_are_compared_with_it(estimate, mmdlib, 
     assert "No group is shown to differ" in mmdlib("estimate", "--by", "shop", "--total").out
 
 
-def test_the_last_of_a_repeated_option_wins_with_a_notice(estimate):
+def test_the_last_of_a_repeated_option_wins(estimate):
     twice, once = estimate("--level", "0.5", "--level", "0.8"), estimate("--level", "0.8")
     assert twice.out == once.out
-    assert "--level was given 2 times; the last, '0.8'" in twice.err and "given" not in once.err
 
 
 def test_a_doubtful_estimate_can_end_with_its_own_status(estimate, model, new):

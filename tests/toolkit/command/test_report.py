@@ -60,7 +60,7 @@ def test_a_shared_doubt_is_said_once_and_gives_no_comfort(report, mmdlib):
     save(*(shop.assign(length=shop.length + 40) for shop in shops(*[10, 40] * 9, rows=50)))
     page, printed = report("--by", "shop"), mmdlib("estimate", "--by", "shop")
     for text in page.get_text(), " ".join((printed.out + printed.err).split()):
-        assert text.count("No mixture") == 1 and "all 18 groups" in text
+        assert text.lower().count("no mixture") == 1 and "all 18 groups" in text
         assert "twenty" not in text and "whatever" not in text and "however" not in text
     assert "18 failed, which chance does not explain" in page.get_text()
     assert page.get_text().count("length is higher") == 1 and not page.select(".differs")

@@ -34,7 +34,7 @@ _UNREAD = {  # how some other formats start
 
 
 @contextlib.contextmanager
-def blaming(name: str) -> Iterator[None]:
+def errors_about(name: str) -> Iterator[None]:
     """Turn whatever is wrong with a file into a ValueError that starts with its name."""
     try:
         yield

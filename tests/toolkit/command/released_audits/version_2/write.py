@@ -29,6 +29,12 @@ AUDITS = {
     "first.csv": f"{GUESSED} posts.csv --id=id {MONTHLY} --budget=50",
     "top_up.csv": f"{GUESSED} longer.csv --audit=first.csv --budget=100",
     "two_files.csv": f"{GUESSED} posts.csv other.csv --id=id --budget=90",
+    "by_quarter.csv": f"{GUESSED} stamped.csv --id=id --by=posted --every=quarter --rows=30",
+    "survey_audit.csv": f"{GUESSED} survey.csv --budget=60",
+    # The release crossed the labels of these twins, so its answers are not kept.
+    "twins.csv": f"{GUESSED} twin_a.csv twin_b.csv --id=id --budget=160",
+    "twin_a_audit.csv": f"{GUESSED} twin_a.csv --id=id --budget=80",
+    "twin_b_audit.csv": f"{GUESSED} twin_b.csv --id=id --budget=80",
 }
 ESTIMATES = [
     *(f"{LEARNT} posts.{form} --audit=plain.csv" for form in ("csv", "xlsx", "parquet", "jsonl")),
@@ -46,6 +52,8 @@ ESTIMATES = [
     f"{GUESSED} longer.csv --audit=first.csv --audit=top_up.csv {MONTHLY} --total",
     f"{GUESSED} posts.csv other.csv --audit=two_files.csv --total",
     f"{GUESSED} other.csv --audit=two_files.csv",
+    f"{GUESSED} stamped.csv --audit=by_quarter.csv --by=posted --every=quarter --total",
+    f"{GUESSED} survey.csv --audit=survey_audit.csv",
 ]
 
 
@@ -110,11 +118,18 @@ if __name__ == "__main__":
     new.sort_values("posted", ascending=False).to_csv("sorted.csv", index=False)
     pd.concat([new, march]).to_csv("longer.csv", index=False)
     other.to_csv("other.csv", index=False)
+    evenings = np.where(new.posted < "2024-02", "2024-03-31T20:00-08:00", "2024-03-30T20:00-08:00")
+    new[["id", "text", "llm"]].assign(posted=evenings).to_csv("stamped.csv", index=False)
+    survey = new[["id", "shop", "llm"]].assign(id=range(1001, 1201))
+    survey.loc[0] = None, "Where did you buy it?", "What does the model say?"
+    survey.astype({"id": "Int64"}).to_csv("survey.csv", index=False)
+    for name, rows in ("twin_a.csv", new), ("twin_b.csv", other):
+        new[["id", "text"]].assign(llm=rows.llm).to_csv(name, index=False)
 
     for name, arguments in AUDITS.items():
         Path(name).unlink(missing_ok=True)
         mmdlib("audit", f"{arguments} --output={name}")
-        fill(name, [np.r_[kinds, march_kinds], other_kinds])
+        fill(name, [other_kinds] if "twin_b" in name else [np.r_[kinds, march_kinds], other_kinds])
     answers = {}
     for arguments in ESTIMATES:
         words = sorted(arguments.split(), key=lambda word: word.startswith("--"))

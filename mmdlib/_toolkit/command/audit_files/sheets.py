@@ -17,13 +17,15 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from mmdlib._toolkit.command import tickets
+from mmdlib._toolkit.command.audit_files import hashes, tickets
+from mmdlib._toolkit.command.audit_files.frozen import tickets as old_tickets
 from mmdlib._toolkit.command.files.content import Content
-from mmdlib._toolkit.command.files.opening import blaming
+from mmdlib._toolkit.command.files.opening import errors_about
 from mmdlib._toolkit.command.labels import read_labels
 from mmdlib._toolkit.command.learning import open_file
 from mmdlib._toolkit.command.options import Options
 from mmdlib._toolkit.command.output import csv_text
+from mmdlib._toolkit.command.writing import CSV_ENCODING, cut_to_cell
 from mmdlib._toolkit.tables import cells
 from mmdlib._toolkit.tables.classes import class_codes
 from mmdlib._toolkit.tables.context import Context
@@ -33,7 +35,6 @@ TICKET = "audit ticket"
 _ANY_TICKET = re.compile(rb"(?i)row\d+-[0-9a-f]{8}")
 _OPAQUE = b"\xd0\xcf\x11\xe0", b"PAR1"  # xls, a workbook with a password, and Parquet
 _SHEETS = ["audit", "classes"]
-_LONGEST = 32_000  # a spreadsheet's cell holds little more
 _WIDTHS = (14, 70)
 
 
@@ -52,7 +53,7 @@ class Sheet:
         if path.suffix.lower() == ".xlsx":
             path.write_bytes(self._as_workbook())
         else:
-            path.write_text(self.as_csv(), encoding="utf-8-sig", newline="")
+            path.write_text(self.as_csv(), encoding=CSV_ENCODING, newline="")
 
     def _rows(self) -> list[list[str]]:
         header, *rows = ([*map(_shown, row)] for row in [self.frame, *self.frame.to_numpy()])
@@ -92,19 +93,19 @@ class Sheet:
 
 
 def _shown(cell: str) -> str:
-    return "\n".join(map(printable, cell.splitlines()))[:_LONGEST]
+    return cut_to_cell("\n".join(map(printable, cell.splitlines())))
 
 
 def _seal(row: Iterable[Any]) -> str:
     """A check on the cells beside a ticket. It serves only to tell that none has been touched."""
-    return tickets.code(4, *(word.lstrip("'") for cell in row for word in str(cell or "").split()))
+    return hashes.code(4, *(word.lstrip("'") for cell in row for word in str(cell or "").split()))
 
 
 @dataclass(frozen=True, eq=False)
 class Entry:
     """One line of an audit file."""
 
-    ticket: Any  # a Ticket or a FirstTicket
+    ticket: Any  # of any version
     label: str | None
     context: Context
     line: int
@@ -114,11 +115,19 @@ class Entry:
         return ValueError(f"{place}: the ticket of row {self.ticket.row} {problem}")
 
 
+def notify_of(entries: Sequence[Entry], kind: str, text: str) -> None:
+    """Give a notice about some labels, for each file that they are in."""
+    for context in dict.fromkeys(entry.context for entry in entries):
+        lines = [entry.line for entry in entries if entry.context is context]
+        where = f"({context.unit} {quoted(lines, 3)})"
+        context.notify(f"{counted(len(lines), 'label')} {where} {text}", kind)
+
+
 def read_entries(name: str, options: Options, classes: np.ndarray | None) -> Iterator[Entry]:
     """The lines of an audit file that have a ticket. A label without one is refused."""
     spellings = [options.label, f"'{options.label}"]  # CSV has the second for a name like @type
     sheet = open_file(name, [TICKET, *spellings], options)
-    with blaming(name):
+    with errors_about(name):
         if key(TICKET) not in map(key, sheet.header):
             raise ValueError(f"there is no column {TICKET!r}; give a file from mmdlib audit")
         label = next(iter(locate(spellings, sheet.header)), options.label)
@@ -127,7 +136,7 @@ def read_entries(name: str, options: Options, classes: np.ndarray | None) -> Ite
         labels = read_labels(typed, options.no_label, sheet.context)
         written = cells.each(frame[TICKET], spelt)
         for line, text, found in zip(frame.index, written, labels, strict=True):
-            if ticket := tickets.parse(text):
+            if ticket := tickets.parse(text.lower()) or old_tickets.parse(text.lower()):
                 yield Entry(ticket, found if pd.notna(found) else None, sheet.context, line)
             elif pd.notna(found):
                 problem = "is not a ticket as mmdlib audit wrote it"
@@ -189,7 +198,7 @@ def _is_untouched(path: Path) -> bool:
             return False
         rows = list(book["audit"].values)
     else:
-        with path.open(encoding="utf-8-sig", newline="") as file:
+        with path.open(encoding=CSV_ENCODING, newline="") as file:
             rows = list(csv.reader(file))
     sealed = (str(ticket).endswith(f".{_seal(rest)}") for ticket, *rest in rows[1:])
     return rows[0][0] == TICKET and len(rows) > 1 and all(sealed)

@@ -36,13 +36,15 @@ def sheet(mmdlib, truth):
     return sheet
 
 
-def test_the_file_lists_the_librarys_choice_with_all_its_cells(mmdlib, model, new, monkeypatch):
+def test_the_file_lists_rows_with_all_their_cells(mmdlib, new, monkeypatch):
     monkeypatch.setattr(opening, "CHUNK_CELLS", 200)
     mmdlib("audit", "--by", "shop", "--rows", "20", "--output", "audit.csv")
-    sheet, chosen = pd.read_csv("audit.csv"), model.choose_audit(new, 20, by="shop")
+    sheet = pd.read_csv("audit.csv")
     assert Path("audit.csv").read_bytes().startswith(b"\xef\xbb\xbf")
-    assert positions(sheet).tolist() == chosen.tolist() and sheet.kind.isna().all()
-    pd.testing.assert_frame_equal(sheet[list(new)], new.iloc[chosen].reset_index(drop=True))
+    assert sheet.shop.value_counts().tolist() == [20, 20] and sheet.kind.isna().all()
+    pd.testing.assert_frame_equal(
+        sheet[list(new)], new.iloc[positions(sheet)].reset_index(drop=True)
+    )
 
 
 SAVED = {
@@ -89,7 +91,7 @@ def test_a_group_that_was_skipped_is_doubtful_until_it_is_labelled(estimate, she
     sheet.assign(kind=sheet.kind.where(sheet.shop == "north")).to_csv("audit.csv", index=False)
     found = estimate("--by", "shop", "--audit", "audit.csv")
     assert found.records.doubtful.tolist() == [False, False, True, True]
-    assert "The audit has not reached 180 rows" in found.err
+    assert "If not, label 20 more" in found.err
 
 
 def test_each_file_gets_its_own_labels(mmdlib, estimate, truth):
@@ -102,19 +104,6 @@ def test_each_file_gets_its_own_labels(mmdlib, estimate, truth):
     sheet.assign(kind=sheet.answer).to_csv("audit.csv", index=False)
     found = estimate("--audit", "audit.csv", files=reversed(parts)).records
     np.testing.assert_allclose(found.ratio, [0.2, 0.8, 0.8, 0.2])
-
-
-CHANGES = {
-    "sorted": lambda f: f.sort_values("score"),
-    "longer": lambda f: pd.concat([f, f[:1]]),
-    "edited": lambda f: f.assign(score=[9, *f.score[1:]]),
-}
-
-
-@pytest.mark.parametrize("change", CHANGES)
-def test_an_audit_of_other_rows_is_refused(refusal, sheet, new, change):
-    CHANGES[change](new).to_csv("new.csv", index=False)
-    assert "belongs to other rows" in refusal("--by", "shop", "--audit", "audit.csv")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,111 @@
+"""Choose the columns by which a new draw knows its rows. The tickets record the choice."""
+
+import contextlib
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from mmdlib._toolkit.command.audit_files import hashes
+from mmdlib._toolkit.command.audit_files.rows import has_columns
+from mmdlib._toolkit.command.audit_files.sheets import TICKET
+from mmdlib._toolkit.command.audit_files.tickets import CHECK, GUESS, HINT, ID, KEY, WEIGHT, Roles
+from mmdlib._toolkit.command.files.opening import Table, errors_about
+from mmdlib._toolkit.command.grouping import Grouping
+from mmdlib._toolkit.command.options import Options
+from mmdlib._toolkit.notices import notify
+from mmdlib._toolkit.tables import cells
+from mmdlib._toolkit.tables.context import Context
+from mmdlib._toolkit.tables.names import key
+
+_ROWS = 10_000  # on which the choice is made, in all the files together
+_MOST_CHECKS = 10
+#: For each kind of column: its role outside the key, how well it is likely to last, and the share
+#: of the rows that it must tell apart to join the key. These are heuristics.
+_KINDS = {
+    "words": (CHECK, 1, 0.002),
+    "numbers": (CHECK, 1 / 2, 0.002),
+    "times": (HINT, 1 / 4, 0.002),
+    "row numbers": (HINT, 1 / 5, 0.002),
+    "groups or weights": (HINT, 0, 0.2),
+    "guesses": (GUESS, 0, 0.2),
+}
+
+
+def choose_columns(
+    tables: list[Table],
+    options: Options,
+    grouping: Grouping,
+    identifier: str | None,
+    weights: str | None,
+) -> Roles:
+    """The id, or as few lasting columns as tell the rows apart; some checks; and the weights."""
+    hashed, kinds = _profile(tables, [TICKET, options.label, *options.ignore, identifier or TICKET])
+    changeable = [name for name in [*grouping.by, weights] if name and name != grouping.clock]
+    for kind, names in ("groups or weights", changeable), ("guesses", options.guesses):
+        kinds |= {name: kind for name in kinds if key(name) in map(key, names)}
+    ranked = sorted(kinds, key=key)
+    ranked.sort(key=lambda name: -_KINDS[kinds[name]][1] * hashed[name].nunique())
+
+    if identifier:
+        roles = {identifier: ID}
+    else:
+        roles = dict.fromkeys(_key_columns(hashed[ranked], kinds), KEY)
+    others = [name for name in ranked if name not in roles]
+    named = [name for name in others if _KINDS[kinds[name]][1] == 0]
+    for name in list(dict.fromkeys([*named[: _MOST_CHECKS // 2], *others]))[:_MOST_CHECKS]:
+        roles[name] = _KINDS[kinds[name]][0]
+    pairs = [(role, name) for name, role in roles.items()]
+    if weights:
+        pairs.append((WEIGHT, weights))
+    return tuple(sorted(pairs, key=lambda pair: (pair[0], key(pair[1]))))
+
+
+def _key_columns(hashed: pd.DataFrame, kinds: dict[str, str]) -> list[str]:
+    """Take each column in turn, if it tells enough more rows apart. The index holds the files."""
+    if hashed.columns.empty:
+        raise ValueError("the files share no column that tells their rows apart; add --id COLUMN")
+    chosen, keys = [], hashed.index.to_numpy(np.uint64)
+    for name, column in hashed.items():
+        longer = hashes.combined([keys, column.to_numpy()])
+        distinct = len(pd.unique(longer))
+        if not chosen or len(pd.unique(keys)) < (1 - _KINDS[kinds[name]][2]) * distinct:
+            chosen, keys = [*chosen, name], longer
+    if len(pd.unique(keys)) < len(keys) / 2:
+        text = "most rows are copies of others, so another file may pass for this one"
+        notify("copies", f"{text}; if they are different items, name each with --id COLUMN")
+    return chosen
+
+
+def _profile(tables: list[Table], unused: list[str]) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The hashes of the first rows of every file, in each column that all have; and its kind."""
+    spellings = Counter(map(key, [*tables[0].header, *unused]))
+    names = [
+        name
+        for name in tables[0].header
+        if spellings[key(name)] == 1 and not name.startswith("Unnamed: ")
+        if all(has_columns(t, [name]) for t in tables)
+    ]
+    parts, kinds = [], {}
+    for file, table in enumerate(tables if names else []):
+        with errors_about(table.context.name):
+            top = next(table.chunks(table.find(names)))[: _ROWS // len(tables) + 1]
+        hashed = {}
+        for name in names:
+            with contextlib.suppress(ValueError):  # it may hold lists, which nothing else reads
+                hashed[name] = hashes.of_cells(top[name], table.context)
+                kinds[name] = _kind(top[name][:200], table.context)
+        parts.append(pd.DataFrame(hashed, np.full(len(top), file)))
+    hashed = pd.concat(parts or [pd.DataFrame()], join="inner")
+    return hashed, {name: kinds[name] for name in hashed}
+
+
+def _kind(column: pd.Series, context: Context) -> str:
+    written = cells.texts(column, context).dropna()
+    if written.tolist() in ([str(first + k) for k in range(len(column))] for first in (0, 1)):
+        return "row numbers"
+    if (cells.look_like_dates(written) | cells.look_like_durations(written)).sum() > len(
+        written
+    ) / 2:
+        return "times"
+    return "numbers" if cells.look_like_numbers(written).all() else "words"
