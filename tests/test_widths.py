@@ -88,3 +88,9 @@ def test_a_subsample_keeps_small_classes_whole_and_follows_the_seed(monkeypatch)
 def test_a_class_of_one_row_is_refused():
     with pytest.raises(ValueError, match="at least 2 labelled rows"):
         learn_widths([0, 1, 2], [0, 0, 1])
+
+
+def test_a_rare_column_is_ignored_unless_it_can_mark_a_whole_class():
+    X, y = noisy([50, 50, 3], np.random.default_rng(0), columns=2)
+    X = np.c_[X, np.arange(103) < 2, y == 2]
+    assert list(learn_widths(X, y).sigma > 1e5) == [False, False, True, False]

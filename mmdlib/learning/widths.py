@@ -29,8 +29,9 @@ def learn_widths(X: Rows, y: ArrayLike, random_state: Seed = None) -> Gaussian:
 
     from :math:`t = 0`. Here :math:`s_f` is the column's mean distance from its median, over the
     rows that differ from it, times the median width in those units. So the columns need no
-    scaling. The penalty and the start are heuristics. Where every column tells a little, or none
-    tells much, the median width can be better. See :doc:`/book/3-learning/learning-the-widths`.
+    scaling. A column with under five such rows is ignored, and :math:`n` is at most five times
+    their mean number. These are heuristics, and on text or with weak signals the median width can
+    be better. See :doc:`/book/3-learning/learning-the-widths`.
 
     Parameters
     ----------
@@ -43,7 +44,7 @@ def learn_widths(X: Rows, y: ArrayLike, random_state: Seed = None) -> Gaussian:
     Returns
     -------
     Gaussian
-        Its ``sigma`` is in the units of X, and very large for a constant column. An estimator
+        Its ``sigma`` is in the units of X, and very large for an ignored column. An estimator
         takes it whether or not it standardises.
 
     Examples
@@ -62,12 +63,13 @@ def learn_widths(X: Rows, y: ArrayLike, random_state: Seed = None) -> Gaussian:
     kept = _subsample(codes, generator(random_state))
     medians = column_medians(rows[kept])
     deviations = centred(rows[kept], medians)
-    spreads = _spreads(deviations)
-    widths, varying = 1e6 * np.maximum(np.abs(medians), 1), np.flatnonzero(spreads)
-    if len(varying):
-        start = spreads[varying] * median_width(in_units(deviations[:, varying], spreads[varying]))
-        Z = in_units(deviations[:, varying], start, farthest=1e4)
-        widths[varying] = start * np.exp(_descend(Z, codes[kept], np.bincount(codes)))
+    spreads, counts = _spreads(deviations), (deviations != 0).sum(axis=0)
+    widths = 1e6 * np.where(counts, spreads, np.maximum(np.abs(medians), 1))
+    if len(used := np.flatnonzero(counts >= min(5, np.bincount(codes[kept]).min()))):
+        start = spreads[used] * median_width(in_units(deviations[:, used], spreads[used]))
+        Z = in_units(deviations[:, used], start, farthest=1e4)
+        penalty = PENALTY / min(len(kept), 5 * counts[used].mean())
+        widths[used] = start * np.exp(_descend(Z, codes[kept], np.bincount(codes), penalty))
     scales = standard_deviations(rows)
     return Gaussian(widths, scales=np.where(scales > 0, scales, 1.0))
 
@@ -94,9 +96,8 @@ def _subsample(codes: Codes, rng: np.random.Generator) -> Codes:
     return np.concatenate([np.sort(rng.permutation(rows)[:cap]) for rows in members])
 
 
-def _descend(Z: Rows, codes: Codes, sizes: Codes) -> Array:
+def _descend(Z: Rows, codes: Codes, sizes: Codes, penalty: float) -> Array:
     """Return the log-widths t that minimise log V plus the penalty, for the columns of Z."""
-    penalty = PENALTY / len(codes)
 
     def objective(t: Array) -> tuple[float, Array]:
         value, gradient = log_error(in_units(Z, np.exp(t)), codes, sizes)
