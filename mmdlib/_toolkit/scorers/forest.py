@@ -29,7 +29,7 @@ RANDOM_FOREST = Plan(74, 5000, {"max_features": "sqrt"})
 
 def extra_trees(columns: int) -> Plan:
     """Extremely randomised trees, which try one random threshold in each of so many columns."""
-    return Plan(32, 20_000, {"max_features": columns, "splitter": "random", "criterion": "entropy"})
+    return Plan(32, 15_000, {"max_features": columns, "splitter": "random", "criterion": "entropy"})
 
 
 class Forest:

@@ -71,8 +71,8 @@ def _built_in_models(columns: int, codes: Codes) -> list[Any]:
 class Scaling:
     """Standardises a table. Wide and mostly empty rows, such as words, stay sparse instead.
 
-    Standardising would make rare words shout, and labelled rows have more of those than fresh rows
-    do, since they made the vocabulary. So such columns are only kept within [-1, 1].
+    Standardising would give rare words huge values, and labelled rows have more of those than
+    fresh rows do, since they made the vocabulary. So such columns are only kept within [-1, 1].
     """
 
     def __init__(self, rows: Rows) -> None:
@@ -102,7 +102,8 @@ class Scaling:
 class Stack:
     """p(x) = softmax(Σ_j w_j score_j(x) + b), with w >= 0 fitted to held-out scores.
 
-    Each class counts equally, so p_y(x) is proportional to the density of class y at x.
+    The fit minimises the log loss plus WEIGHT_PENALTY · |w|² + OFFSET_PENALTY · |b|². Each class
+    counts equally in the loss, so p_y(x) is proportional to the density of class y at x.
     """
 
     def __init__(self, scores: Array, codes: Codes) -> None:

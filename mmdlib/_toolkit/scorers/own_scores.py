@@ -28,12 +28,12 @@ def check_classifier(classifier: Any) -> None:
 
 
 def is_pretrained(classifier: Any) -> bool:
-    """Whether it, or a part of it, is frozen, and so knows the rows only in their own units."""
+    """Whether it holds a ``FrozenEstimator``, which must get the rows unscaled and unencoded."""
     return any(isinstance(part, FrozenEstimator) for part in _parts(classifier))
 
 
 def picks_columns(classifier: Any) -> bool:
-    """Whether a part of it picks columns. Even by position, those must be the user's own."""
+    """Whether it selects columns, by name or position, and so needs the table as it was given."""
     from sklearn.compose import ColumnTransformer
 
     parts = _parts(classifier)
@@ -43,48 +43,53 @@ def picks_columns(classifier: Any) -> bool:
 
 
 def _parts(classifier: Any) -> list[Any]:
+    """Return the classifier and all its nested parameters, such as the steps of a pipeline."""
     return [] if classifier is None else [classifier, *classifier.get_params().values()]
 
 
 class OwnClassifier:
-    """A user's classifier, cross-validated in five folds and then fitted on all the rows."""
+    """A user's classifier, cross-fitted in five folds and then fitted on all the rows.
+
+    Its scores are centred and scaled, so that the stack's penalty suits any classifier.
+    """
 
     def __init__(
         self, classifier: Any, X: Rows, codes: Codes, classes: np.ndarray, rng: np.random.Generator
     ) -> None:
-        self._classes = len(classes)
+        self._class_count = len(classes)
         if isinstance(classifier, FrozenEstimator):
-            self._model, scores = classifier, self._raw(classifier, X)
+            self._model, scores = classifier, self._unscaled(classifier, X)
         else:
             model = _seeded(classifier, int(rng.integers(2**31)))
             self._model, y = _fitted(model, X, codes, classes)
-            scores = self._cross_validated(model, X, y, folds(codes, 5, rng))
+            scores = self._cross_fitted(model, X, y, folds(codes, 5, rng))
         self._mean = scores.mean(axis=1, keepdims=True)
         spread = (scores - self._mean).std(axis=(1, 2), keepdims=True)
         self._scale = np.where(spread > 1e-12, 3 * spread, np.inf)
         self.held_out = (scores - self._mean) / self._scale
 
     def __call__(self, X: Rows) -> Array:
-        return (self._raw(self._model, X) - self._mean) / self._scale
+        return (self._unscaled(self._model, X) - self._mean) / self._scale
 
-    def _cross_validated(self, model: Any, X: Rows, y: np.ndarray, fold: Codes) -> Array:
+    def _cross_fitted(self, model: Any, X: Rows, y: np.ndarray, fold: Codes) -> Array:
+        """Return each row's scores from a copy that was fitted to the other folds."""
         parts = []
         for k in np.unique(fold):
             kept, held = np.flatnonzero(fold != k), np.flatnonzero(fold == k)
             fitted = clone(model).fit(take(X, kept), y[kept])
-            parts.append(self._raw(fitted, take(X, held)))
+            parts.append(self._unscaled(fitted, take(X, held)))
         return np.hstack(parts)[:, np.argsort(np.argsort(fold, kind="stable"))]
 
-    def _raw(self, model: Any, X: Rows) -> Array:
+    def _unscaled(self, model: Any, X: Rows) -> Array:
         if hasattr(model, "predict_proba"):
             scores = with_logarithm(np.asarray(model.predict_proba(X)))
         else:
             margins = model.decision_function(X)
             scores = (np.column_stack([-margins, margins]) if margins.ndim == 1 else margins)[None]
-        if scores.shape[1:] != (count_rows(X), self._classes) or not np.isfinite(scores).all():
+        if scores.shape[1:] != (count_rows(X), self._class_count) or not np.isfinite(scores).all():
             raise ValueError(
                 "The classifier must give one finite score for each row and each of the "
-                f"{self._classes} classes. Check its settings, or label more rows."
+                f"{self._class_count} classes. Check its settings, or label more rows."
             )
         return scores
 
@@ -119,7 +124,7 @@ def _seeded(classifier: Any, seed: int) -> Any:
 def encoded_or_raw(fit: Callable[[bool], Any], raw_first: bool) -> Any:
     """Return ``fit(raw)`` for the first form of the rows that the user's classifier can take."""
     try:
-        with warnings.catch_warnings(record=True) as notices:  # void if this attempt fails
+        with warnings.catch_warnings(record=True) as notices:  # dropped if this attempt fails
             fitted = fit(raw_first)
     except Exception as first:  # whatever the user's pipeline raises
         try:
@@ -138,11 +143,12 @@ def encoded_or_raw(fit: Callable[[bool], Any], raw_first: bool) -> Any:
 
 
 def is_numeric(X: Any) -> bool:
+    """Whether the rows are a matrix of numbers, which needs no encoding."""
     return sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biuf")
 
 
 def check_pretrained(classifier: Any, rows: Rows, classes: np.ndarray, codes: Codes) -> None:
-    """Its scores are matched to the classes by position, and are taken to be held out."""
+    """Refuse a frozen classifier with other classes, and warn if it seems trained on `rows`."""
     own = getattr(classifier, "classes_", None)
     if own is None:
         return
@@ -163,7 +169,10 @@ def check_pretrained(classifier: Any, rows: Rows, classes: np.ndarray, codes: Co
 
 
 class GaussianOnRaw:
-    """The fit test's usual kernel, on raw rows. It is constant if they cannot be encoded."""
+    """The fit test's Gaussian kernel, for rows that the user's classifier gets unencoded.
+
+    It encodes them itself. If that is impossible the kernel is constant, and nothing is tested.
+    """
 
     def __init__(self, labelled: Rows) -> None:
         rows, encoder = as_matrix(labelled)
