@@ -18,7 +18,6 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_digits
 
-from mmdbook import results
 from mmdbook.comparison import data
 from mmdbook.coverage import draws, jobs
 from mmdbook.notebook import colour, glue, marker, prose, setup, table
@@ -30,8 +29,7 @@ assert labels >= 20 and rows >= 100, "Give at least 20 labels in each class, and
 assert 0.01 <= share <= 0.6, "Give a share from 0.01 to 0.6."
 rng = np.random.default_rng(seed)
 trials = {"quick": 60, "full": 600}[profile]
-study = results.load("coverage")
-assert study.failure.isna().all(), "A job of the stored study failed."
+study = jobs.table()
 
 
 def mean_by(frame, *keys):
@@ -87,9 +85,9 @@ print(f"s.d. {estimates.std():.3f}; formula {V**0.5:.3f}; from U alone {from_U:.
 # %% [markdown]
 # ## From a variance to an interval
 #
-# The obvious interval is the estimate plus or minus $1.96 \sqrt{V}$. But $V$ depends on the true share, which we do not know. Putting the estimate in its place goes wrong where the variance changes quickly with the share, as it does for a rare class.
+# The *Wald interval* is the estimate plus or minus $1.96 \sqrt{V}$. But $V$ depends on the true share, which we do not know. Putting the estimate in its place goes wrong where the variance changes quickly with the share, as it does for a rare class.
 #
-# So we turn the question round. For each candidate share $t$ we ask: if $t$ were the truth, would our estimate be a surprise? We keep every $t$ for which it would not,
+# Instead, for each candidate share $t$ we test the hypothesis that $t$ is the true share, with the variance $V(t)$ that it implies. The interval is the set of $t$ that are not rejected:
 #
 # $$
 # (\hat\theta - t)^2 \le 1.96^2 \, V(t) .
@@ -98,7 +96,7 @@ print(f"s.d. {estimates.std():.3f}; formula {V**0.5:.3f}; from U alone {from_U:.
 # The true share passes this test about 95% of the time, so the interval holds it as often. The recipe is called {term}`test inversion`. Here $V(t)$ is a quadratic in $t$, so the limits are the roots of a quadratic, which is {term}`Fieller’s method` {cite:p}`fieller1954`.
 #
 # One thing remains: $\operatorname{Var}(g \mid z)$ must be measured on the labelled rows. A flexible $g$ fits the rows that it was learnt from too well, and their variance would be too small.
-# {term}`Sample splitting <sample splitting>` cures that, by learning $g$ on some rows and measuring on the others. The library lets the parts take turns, so that every row gets a *held-out* score, which is {term}`cross-fitting`.
+# {term}`Sample splitting <sample splitting>` avoids that, by learning $g$ on some rows and measuring on the others. The library rotates the parts, so that every row gets a *held-out* score, which is {term}`cross-fitting`.
 # In our example $g$ is just a rescaled $x$, and there is nothing to overfit. We build the interval by trying a grid of shares.
 
 # %%
@@ -131,8 +129,8 @@ prose(1 < extra < 1.3, "The library's interval is a little wider.")
 # ## Do they cover?
 #
 # We use the 36 data sets of {ref}`the comparison <better-comparison>`, with 30 labels per class and with 90 or 200. Each fresh labelled set gets twelve unlabelled sets.
-# Four have random shares and up to 500 rows, four have a class at or near zero, and four are tiny, with 1 to 20 rows. The results are stored from `make compare`.
-# Each size has 30 labelled sets for MMD and for `AutoQuantifier(drift=False)`. The other two estimators rest on far less, and so scatter more: the default Auto has {glue:text}`bars-seeds-auto` for each size and data set, and MMD-MKL has {glue:text}`bars-seeds-mkl` ({glue:text}`bars-seeds-hiva` on Hiva), on the 18 two-class tables only.
+# Four have random shares and up to 500 rows, four have a class at or near zero, and four are tiny, with 1 to 20 rows.
+# Each size has 30 labelled sets for MMD and for `AutoQuantifier(drift=False)`. The other two estimators have fewer, so their figures are noisier: the default Auto has {glue:text}`bars-seeds-auto` for each size and data set, and MMD-MKL has {glue:text}`bars-seeds-mkl` ({glue:text}`bars-seeds-hiva` on Hiva), on the 18 two-class tables only.
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "bars-each", "caption": "Coverage of nominal 95% intervals, with one mark for each data set. The dashed line is the nominal level."}, "image": {"alt": "Four rows of marks, mostly to the right of a dashed line at 0.95."}}
 resampled = study[study.study == "resampled"]
@@ -166,8 +164,11 @@ prose(coverage["all sets"].min() > 0.95, "On average they cover more often than 
 table(coverage.T.rename_axis("coverage"), ".1%")
 
 # %% tags=["remove-cell"]
-two = mean_by(ours[ours.dataset.isin(data.TWO_CLASSES + data.TEXTS)], "method")
-glue("bars-width", (two.width / two.error)["Auto, drift=False"], ".1f")
+two = ours[ours.dataset.isin(data.TWO_CLASSES + data.TEXTS) & (ours.kind == "mixed")]
+two = mean_by(two, "method").loc["Auto, drift=False"]
+glue("bars-width", two.width / two.error, ".1f")
+glue("bars-wider", two.width / two.error / (2 * 1.96 / np.sqrt(2 / np.pi)) - 1, ".0%")
+prose(two.width / two.error > 5.2, "The price of that is width.")
 auto = each.loc["Auto"]
 glue("bars-drift-width", np.exp(np.log(auto.width / auto.width_no_drift).mean()) - 1, ".1%")
 glue("bars-hiva", each.covered["MMD-MKL", "hiva"], ".0%")
@@ -179,7 +180,8 @@ glue("bars-seeds-both", jobs.SEEDS["QuaPy bootstrap of both"])
 # %% [markdown]
 # On average they cover more often than they promise. A learnt kernel has the most room to overfit on Hiva, which has 1,617 columns and so as many kernels; there MMD-MKL covers {glue:text}`bars-hiva`, with very wide intervals.
 #
-# The intervals are not much wider than they must be: with two classes and `drift=False`, Auto's mean width is {glue:text}`bars-width` times its mean error. An exact normal interval, never cut off at 0 or 1, would be 4.9 times.
+# The price of that is width. A normal error with standard deviation $\sigma$ has the mean absolute value $\sigma \sqrt{2/\pi}$, so an exact interval, of width $2 \times 1.96\,\sigma$, is 4.9 mean errors wide.
+# On the sets with random shares, with two classes and `drift=False`, Auto's intervals are {glue:text}`bars-width` mean errors wide, which is {glue:text}`bars-wider` more.
 # Auto's {doc}`allowance for drift <drift>` acts here only on false alarms, and adds {glue:text}`bars-drift-width` to the width.
 #
 # The next table sets them beside QuaPy's bootstrap around PACC, on those 18 tables, for the sets with random shares at the larger size. By default that resamples $U$ alone; we give it 200 resamples, and five labelled sets.
@@ -200,9 +202,9 @@ table(rivals, {"covered": ".1%"})
 # (bars-clusters)=
 # ## When rows are not independent
 #
-# Equation {eq}`bars-variance` counts every row as a fresh piece of evidence. Real rows often come in groups that are alike, such as the posts of one user. These are {term}`clustered data`, and they hold less information than their number suggests.
+# Equation {eq}`bars-variance` assumes that the rows are independent. Real rows often come in groups that are alike, such as the posts of one user. These are {term}`clustered data`, and they hold less information than their number suggests.
 #
-# That matters most when we ask about the *population* from which $U$ was drawn. By default the interval is for the share among the rows of $U$ itself. With `population=True` it also counts the luck of which rows were drawn, a variance of $\theta(1 - \theta)/n_u$, and that is right only if they were drawn one by one.
+# That matters most when we ask about the *population* from which $U$ was drawn. By default the interval is for the share among the rows of $U$ itself. With `population=True` it also counts the sampling error of $U$, a variance of $\theta(1 - \theta)/n_u$, and that is right only if they were drawn one by one.
 # Below, each user is a spammer or is not, and writes either one post or fifty.
 
 
@@ -230,7 +232,7 @@ prose(clustered < 0.7 and single > 0.9, "With clusters the interval covers far t
 print(f"covered {single:.0%} with one post from each user, and {clustered:.0%} with fifty")
 
 # %% [markdown]
-# With clusters the interval covers far too seldom: the {term}`effective sample size` is the number of users, and not of posts. **The library cannot tell that rows are clustered.** The simple cure is to keep one random row from each cluster.
+# With clusters the interval covers far too seldom: the {term}`effective sample size` is the number of users, and not of posts. **The library cannot tell that rows are clustered.** A simple remedy is to keep one random row from each cluster.
 # Here a user's posts share only their class. If they also share a style, even the default interval is too narrow, and the fit test below gives false alarms. The same limit holds for the labelled rows, and for {ref}`the two-sample test <test-clusters>`.
 #
 # (bars-copies)=
@@ -239,7 +241,7 @@ print(f"covered {single:.0%} with one post from each user, and {clustered:.0%} w
 # (bars-fit)=
 # ## The fit test
 #
-# The MMD estimate finds the mixture nearest to $U$. The distance that remains should be no more than noise. If it is more, no mixture of the known classes explains $U$. Watch what happens when we add a digit that was never labelled:
+# The MMD estimate finds the mixture nearest to $U$. The distance that remains should be no more than noise. If it is more, no mixture of the known classes explains $U$. If we add a digit that was never labelled, the test notices the new digit:
 
 # %%
 with_sevens = model.estimate(X[~labelled & np.isin(y, [0, 1, 2, 7])])
@@ -247,10 +249,10 @@ prose(with_sevens.fit_pvalue < 0.01, "The test notices the new digit.")
 with_sevens
 
 # %% [markdown]
-# The test does not use the learnt kernel, which has just enough features to fit the shares and none left over to see a misfit. It uses a Gaussian kernel on the rows, through its values at about a hundred labelled *landmark* rows, which is the *Nyström approximation*.
+# The test does not use the learnt kernel, which has only as many features as there are classes, so that some mixture nearly always fits them. It uses a Gaussian kernel on the rows, through its values at about a hundred labelled *landmark* rows, which is the *Nyström approximation*.
 # So $U$ enters through one sum, at a cost linear in its size. The remaining squared distance is compared with an $F$ distribution that matches the noise of both samples, and gives a {term}`p-value`.
 #
-# With millions of rows a harmless misfit can be significant, so the result also gives its size. A `misfit` of 0.1 is about as far as moving a tenth of the rows to another class would take $U$.
+# With millions of rows a harmless discrepancy can be significant, so the result also gives an effect size, `misfit`: the remaining distance, in units of the distance between classes. Moving a tenth of the rows to another class displaces the mean of $U$ by about 0.1 in these units.
 #
 # Sometimes there is nothing to test. With two classes and one binary column, the shares can explain any mean between those of the classes. The p-value and the misfit are then NaN, and the result says that A1 could not be tested.
 
@@ -288,16 +290,16 @@ prose(covered < 0.1, "The interval misses.")
 print(f"covered {covered:.0%}, alarms {alarmed:.0%}")
 
 # %% [markdown]
-# No test could do better, because the rows are exactly those of an honest, smaller share. The same rows now have other labels, which is {term}`concept drift`. Only checking some rows of $U$ would tell.
+# No test could do better, because $U$ has exactly the distribution that it would have under label shift, with a smaller share. The relation between rows and labels has changed, which is {term}`concept drift`. Only labelling some rows of $U$ would tell.
 #
 # ### After an alarm
 #
-# So far we drew the sets ourselves, which makes A1 true. A new video, month or site differs by more than its shares, and there the alarm is the rule. {doc}`drift` shows what `AutoQuantifier` then does, and how well its intervals cover.
-# The sure remedy is an {doc}`audit <audits>`: label a few dozen rows of $U$, chosen at random, and pass them as `audit=`. Do not add them to the old labelled rows, which would outvote them.
+# So far we drew the sets ourselves, which makes A1 true. A new video, month or site differs by more than its shares, and there the test usually rejects. {doc}`drift` shows what `AutoQuantifier` then does, and how well its intervals cover.
+# The sure remedy is an {doc}`audit <audits>`: label a few dozen rows of $U$, chosen at random, and pass them as `audit=`. Do not add them to the old labelled rows, among which they would have little weight.
 #
 # ## The answer
 #
-# If the classes have not changed, the interval says how wrong you may be, and on our data it keeps its promise. If they have, the fit test often tells you. A silent test is good news, and no proof.
+# Under label shift and with independent rows, the intervals cover at least as often as they promise, on average over our data sets. The goodness-of-fit test detects many departures from label shift, but a test that does not reject is no proof that it holds.
 #
 # ## Exercises
 #
@@ -343,7 +345,7 @@ print(f"covered {np.mean([covers_population(model, 5) for model in fitted]):.0%}
 # %% [markdown]
 # :::{admonition} Exercise 4 (open)
 # :class: tip
-# Suppose that each row names its cluster. Design an interval for the population that counts clusters, and still reads $U$ only once. How few clusters can it bear?
+# Suppose that each row names its cluster. Design an interval for the population that counts clusters, and still reads $U$ only once. How few clusters does it need?
 # :::
 #
 # ## Further reading
