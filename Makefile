@@ -94,9 +94,10 @@ lab: $(call extra,lab) book ## Build the book, and open its notebooks in Jupyter
 	$(ONE_THREAD) $(RUN) book/_ext/lab.py $(BUILD)/notebooks notebooks $(ARGS)
 
 # A failed download is listed and costs only that data set, so `make data reproduce` goes on.
-data: $(call extra,book) ## Download the data sets from their publishers and verify them
+data: $(call extra,dev) ## Download the data sets from their publishers and verify them
 	@rm -f _build/data-folder
 	-$(RUN) -m mmdlib.datasets
+	-$(RUN) -m mmdbook.comparison.multiclass.sets
 
 STUDIES = $(RUN) -m mmdbook
 PART = $(call typed,DATASETS,--dataset=) $(call typed,METHODS,--method=) $(call typed,SEEDS,--seed=)
