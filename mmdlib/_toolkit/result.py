@@ -2,21 +2,20 @@
 
 import html
 import textwrap
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from mmdlib._toolkit.inference.goodness_of_fit import ALARM
 from mmdlib._toolkit.notices import Notice
 from mmdlib._toolkit.tables.names import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-#: A fit test with a p-value below this raises the alarm.
-ALARM = 0.05
 #: A misfit below this is called small.
 SMALL_MISFIT = 0.05
 #: An interval wider than this says little about its class.
@@ -36,7 +35,7 @@ _CHANGED = (
     "No mixture of the known classes explains these rows: the classes have changed, or there is "
     "a new one."
 )
-_AUDIT = "To be sure, label a few of these rows: choose_audit (or mmdlib audit) says which."
+_AUDIT = "To be sure, label a few of these rows: choose_audit says which."
 _ALARMS = {
     "matching": "Do not trust this estimate: no mixture of the known classes explains these rows. "
     "They may hold a new class, or the classes may have changed. Nothing was done about it; "
@@ -77,7 +76,7 @@ class Estimate:
         The number of unlabelled rows.
     fit_pvalue : float
         Small when no mixture of the known classes explains the unlabelled rows. NaN when that
-        cannot be tested.
+        cannot be tested, and after an audit, which leaves the model's own in ``unaudited``.
     misfit : float
         The distance from the unlabelled rows to the nearest mixture, beyond what chance explains,
         in units of the typical distance between two classes. Moving a tenth of the rows from one
@@ -120,6 +119,7 @@ class Estimate:
     agreement: float = np.nan
     _doubts: tuple[Notice, ...] = ()
     _moves: tuple[Move, ...] = ()
+    _own_labels: bool = False  # whether it rests on the labelled rows of its own group
     _alone: "Estimate | None" = None  # what a pooled group would have had without the others
 
     @property
@@ -149,6 +149,9 @@ class Estimate:
                 Notice("wide", f"The data say little about the share of {names}: {cause}.")
             )
         return tuple(found)
+
+    def _with_doubts(self, doubts: Iterable[Notice]) -> "Estimate":
+        return replace(self, _doubts=tuple(dict.fromkeys([*self._doubts, *doubts])))
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -183,16 +186,7 @@ class Estimate:
         DataFrame
             One row for each class: label, rows (of the set), ratio, lower, upper, fit_pvalue.
         """
-        return pd.DataFrame(
-            {
-                "label": self.classes,
-                "rows": self.rows,
-                "ratio": self.ratios,
-                "lower": self.lower,
-                "upper": self.upper,
-                "fit_pvalue": self.fit_pvalue,
-            }
-        )
+        return _frame([self])
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each share with its interval.
@@ -236,8 +230,9 @@ class Estimate:
         ]
 
     def _test(self) -> list[str]:
-        tested = self.basis in _ALARMS and not np.isnan(self.fit_pvalue)
-        return [f"Fit test: {pvalue(self.fit_pvalue)}, misfit {self.misfit:.2f}."] * tested
+        if self.basis not in _ALARMS or np.isnan(self.fit_pvalue):
+            return []
+        return [f"Fit test: {pvalue(self.fit_pvalue)}, misfit {self.misfit:.2f}."]
 
     def _verdict(self) -> list[str]:
         promise = {"audit": [AUDITED], "pooled": [POOLED]}.get(self.basis, [])
@@ -249,8 +244,9 @@ class Estimate:
         width = max(len(row[0]) for row in cells)
         table = ["  ".join([row[0].ljust(width), *row[1:]]) for row in cells]
         kinds = ", ".join(dict.fromkeys(doubt.kind for doubt in self.doubts))
-        brief = self._test() + [f"Doubtful: {kinds}."] * self.doubtful
-        sentences = self._verdict() if with_verdict else brief
+        sentences = self._verdict() if with_verdict else self._test()
+        if kinds and not with_verdict:
+            sentences.append(f"Doubtful: {kinds}.")
         return "\n".join([self._heading(), *table, *map(textwrap.fill, sentences)])
 
     def __repr__(self) -> str:
@@ -276,11 +272,23 @@ def pvalue(p: float) -> str:
     return "not tested" if np.isnan(p) else "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
+def _frame(estimates: Sequence[Estimate]) -> pd.DataFrame:
+    """One record for each estimate and class."""
+    records = [
+        (label, found.rows, *numbers, found.fit_pvalue)
+        for found in estimates
+        for label, *numbers in zip(
+            found.classes, found.ratios, found.lower, found.upper, strict=True
+        )
+    ]
+    return pd.DataFrame(records, columns=["label", "rows", "ratio", "lower", "upper", "fit_pvalue"])
+
+
 def tidy(
     groups: Sequence[Hashable], estimates: Sequence[Estimate], names: Sequence[Hashable] = ()
 ) -> pd.DataFrame:
     """One record for each group and class. Groups that are tuples also fill the columns `names`."""
-    frame = pd.concat([found.to_frame() for found in estimates], ignore_index=True)
+    frame = _frame(estimates)
     classes = [len(found.classes) for found in estimates]
 
     def column(values: Sequence[Hashable]) -> pd.Series:

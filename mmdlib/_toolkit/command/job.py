@@ -1,6 +1,7 @@
 """`mmdlib estimate`: from a labelled file and unlabelled files to named estimates."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -12,12 +13,13 @@ from mmdlib._toolkit.command.audit_files.tickets import ID
 from mmdlib._toolkit.command.baseline import find_baselines
 from mmdlib._toolkit.command.files.opening import errors_about
 from mmdlib._toolkit.command.grouping import Grouping, calendar_order
-from mmdlib._toolkit.command.learning import learn, read_files
+from mmdlib._toolkit.command.learning import Labelled, learn, read_files
 from mmdlib._toolkit.command.options import Options
 from mmdlib._toolkit.command.results import Part, Results, some
 from mmdlib._toolkit.command.stream import stream_of
 from mmdlib._toolkit.estimators import across_groups, steps
 from mmdlib._toolkit.notices import notify
+from mmdlib._toolkit.scorers.by_group import GroupScorers
 from mmdlib._toolkit.scorers.summary import Summary
 from mmdlib._toolkit.tables.names import natural, quote
 
@@ -59,9 +61,10 @@ def estimate_files(options: Options) -> Results:
         return ", ".join(grouping.phrases(place[1])) or place[0]
 
     asked = options.level, options.population
-    found = steps.infer_groups(learnt.scorer, summaries(), *asked, name, options.pool)
+    own = _group_scorers(learnt.scorer, labelled, grouping) if labelled else None
+    found = steps.infer_groups(learnt.scorer, summaries(), *asked, name, options.pool, own)
     doubts = audit.doubts(grouping) if audit else {}
-    doubted = [(at, steps.doubting(one, doubts.get(at, []))) for at, one in found]
+    doubted = [(at, steps.with_doubts(one, doubts.get(at, []))) for at, one in found]
     shared = across_groups.sharing_doubts([one for _, one in doubted])
     parts = [Part(at[0], at[1], one) for (at, _), one in zip(doubted, shared, strict=True)]
     results = Results(options, learnt, grouping, _by_calendar(parts, options.unlabelled))
@@ -72,10 +75,25 @@ def estimate_files(options: Options) -> Results:
         if audit and grouping.by and not audit.is_tidy:
             whole = audit.summary(learnt, options.weights)
         only = options.unlabelled[0] if len(tables) == 1 else ""
-        overall = steps.doubting(steps.infer(learnt.scorer, whole, *asked), chain(*doubts.values()))
+        overall = steps.with_doubts(
+            steps.infer(learnt.scorer, whole, *asked), chain(*doubts.values())
+        )
         total = Part(only, ("",) * len(options.by), overall)
         results = _with_total(results, total, [weights[p.file, p.group] for p in results.parts])
     return results if options.against is None else _with_differences(results, kept)
+
+
+def _group_scorers(scorer: Any, labelled: Labelled, grouping: Grouping) -> Callable | None:
+    """The scorer for each file and group, if the labelled file has columns of `--by`."""
+    columns = {}
+    for name in labelled.by:
+        with suppress(ValueError):  # its cells may be no dates
+            keys = replace(grouping, by=[name], starts={}).keys(labelled.by, labelled.table.context)
+            columns[grouping.by.index(name)] = keys
+    if not columns:
+        return None
+    scorers = GroupScorers(scorer, columns)
+    return lambda place: scorers(place[1])
 
 
 def _by_calendar(parts: list[Part], files: list[str]) -> list[Part]:

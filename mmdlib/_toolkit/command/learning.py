@@ -35,6 +35,7 @@ class Labelled:
     y: pd.Series
     kinds: dict[Hashable, str]
     sources: pd.Series | None
+    by: pd.DataFrame  # those columns of `--by` that the file has
 
 
 @dataclass(frozen=True)
@@ -137,7 +138,8 @@ def _read_labelled(table: Table, options: Options) -> Labelled:
     # Sorted, so that the order of a file's columns cannot change a randomised fit.
     features = sorted((table.header[j] for j in chosen if j not in spare), key=natural)
     leading = [table.header[j] for j in needed.values()]
-    frame = pd.concat(table.chunks(table.find([*leading, *features])))
+    by = locate(options.by, table.header)
+    frame = pd.concat(table.chunks(table.find([*leading, *features]) | by))
 
     y = read_labels(frame.iloc[:, 0], options.no_label, table.context)
     if len(blank := y.index[y.isna()]):
@@ -148,7 +150,7 @@ def _read_labelled(table: Table, options: Options) -> Labelled:
     overrides = _overrides(options, features, never=[*roles, *set_aside(options)])
     _check_classes(y)
     kinds, X = read_table(frame[features], overrides, table.context)
-    return Labelled(table, X, y, kinds, sources)
+    return Labelled(table, X, y, kinds, sources, frame[list(by)])
 
 
 def _check_roles(table: Table, label: int, options: Options) -> None:

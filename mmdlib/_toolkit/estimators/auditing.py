@@ -71,7 +71,7 @@ def compared(
     audited = summary.audited
     assert audited is not None
     classes = with_new_classes(own.classes, labels)
-    guesses, mean = scorer.knowing(labels).guesses(summary, own.ratios, audited.scores)
+    guesses, mean = scorer.with_classes_of(labels).guesses(summary, own.ratios, audited.scores)
     if len(audited.labels) and _LEARNT in _design_doubts(audited):
         guesses, mean = 0 * guesses, 0 * mean
     new = (0, len(classes) - len(mean))

@@ -1,11 +1,11 @@
 """The public face of the recommended estimator."""
 
 from collections import Counter
-from copy import copy
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 
 from mmdlib._arrays import Codes
 from mmdlib._checks import Seed, generator
@@ -21,7 +21,7 @@ from mmdlib._toolkit.scorers.own_scores import (
     picks_columns,
 )
 from mmdlib._toolkit.scorers.posteriors import PosteriorScorer
-from mmdlib._toolkit.tables.labelled import Labelled, read_labelled
+from mmdlib._toolkit.tables.labelled import Labelled, grouping_columns, read_labelled
 from mmdlib._toolkit.tables.rows import split_sources
 
 
@@ -49,11 +49,11 @@ class AutoQuantifier(Quantifier):
         As in :class:`MMDQuantifier`.
     drift : bool, default=True
         Allow for classes that look different in the unlabelled rows. When the fit test fails, the
-        intervals widen with the misfit, and as much of the shift from the labelled shares as drift
-        could explain is discounted. This is a heuristic with tuned constants. It takes the drift
-        that cannot be seen to be as large as the drift that can, and its intervals cover too
-        seldom where that is false; see :ref:`drift-loses`. With False, the classes are assumed
-        not to change.
+        intervals widen with the misfit in the columns that are related to the class, and as much
+        of the shift from the labelled shares as drift could explain is discounted. This is a
+        heuristic with tuned constants. It takes the drift that cannot be seen to be as large as
+        the drift that can, and its intervals cover too seldom where that is false; see
+        :ref:`drift-loses`. With False, the classes are assumed not to change.
     sampling : {"auto", "random", "designed"}, default="auto"
         How the rows to label were chosen. The shares of a ``"random"`` sample say something about
         the world, so under drift the estimate leans towards them. Those of a ``"designed"`` one,
@@ -132,6 +132,7 @@ class AutoQuantifier(Quantifier):
             raise ValueError(
                 f"sampling must be 'auto', 'random' or 'designed', not {self.sampling!r}."
             )
+        self._groupings = grouping_columns(X)
         X, sources = split_sources(X, groups, self.columns)
         if self.classifier is not None:
             check_classifier(self.classifier)
@@ -144,14 +145,15 @@ class AutoQuantifier(Quantifier):
         return self
 
     def _learn(self, X: Any, y: Any, sources: Codes | None, raw: bool) -> FittedScorer:
-        return self._scorers_for(read_labelled(self, X, y, raw=raw), y, sources)
+        classifier = None if self.classifier is None else clone(self.classifier)
+        return self._scorers_for(read_labelled(self, X, y, raw=raw), y, sources, classifier)
 
     def _scorer_for(self, labelled: Labelled, *extras: Any) -> PosteriorScorer:
-        (y, sources), rng = extras, generator(self.random_state)
+        (y, sources, classifier), rng = extras, generator(self.random_state)
         at_random = self._randomness(y, labelled.codes)
-        scorer = PosteriorScorer(labelled, rng, self.classifier, self.drift, at_random)
-        if is_pretrained(self.classifier):
-            check_pretrained(self.classifier, labelled.rows, labelled.classes, labelled.codes)
+        scorer = PosteriorScorer(labelled, rng, classifier, self.drift, at_random)
+        if is_pretrained(classifier):
+            check_pretrained(classifier, labelled.rows, labelled.classes, labelled.codes)
         if self.drift and sources is not None:
             scorer.learn_from_sources(sources[labelled.kept], rng)
         return scorer
@@ -162,22 +164,3 @@ class AutoQuantifier(Quantifier):
         # Copies that were left out can hide a design, and so can labels that were spelt two ways.
         given = Counter(map(str, np.asarray(y, dtype=object).ravel()))
         return min(randomness(np.array(list(given.values()))), randomness(np.bincount(codes)))
-
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters, as in scikit-learn. Only ``drift`` takes effect without another fit.
-
-        Parameters
-        ----------
-        **params
-            Those of the constructor.
-
-        Returns
-        -------
-        self
-        """
-        if "drift" in params and self.__sklearn_is_fitted__():
-            scorer = self._scorer = copy(self._scorer)
-            scorer.thinned = copy(scorer.thinned)
-            for each in filter(None, [scorer, scorer.thinned]):
-                each.drift = params["drift"]
-        return super().set_params(**params)

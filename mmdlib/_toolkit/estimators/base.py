@@ -1,5 +1,6 @@
 """What every estimator answers: shares of one set, of groups and of differences, and audits."""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +16,8 @@ from mmdlib._toolkit.estimators.drawing import Draw
 from mmdlib._toolkit.notices import Notice, notify, warn
 from mmdlib._toolkit.result import Estimate, tidy
 from mmdlib._toolkit.scorers.base import Scorer
-from mmdlib._toolkit.tables.names import quoted
+from mmdlib._toolkit.scorers.by_group import GroupScorers
+from mmdlib._toolkit.tables.names import locate, quoted
 
 #: How to estimate after a draw, by whether it was weighted and whether it went group by group.
 _CHANCES = {
@@ -43,6 +45,7 @@ class Estimator(BaseEstimator):
         return self._scorer
 
     _scorer: Any
+    _groupings: Mapping[Hashable, pd.Series] = {}  # columns of the labelled table
 
     def estimate(
         self,
@@ -72,6 +75,7 @@ class Estimator(BaseEstimator):
         weights : str, or sequence of length n_u, optional
             The name of a column of `U`, or each row's weight, by position. Shares are then of the
             total weight, and :math:`n_u` is the effective size :math:`(\sum w)^2 / \sum w^2`.
+            They may be a survey's, or values such as revenue; see :ref:`safeguards-weights`.
         audit : str, or sequence of length n_u, optional
             Likewise, the true class of some rows chosen at random, and None or NaN for the others.
             The estimate then rests on that sample being random and rightly labelled, and not on
@@ -128,7 +132,9 @@ class Estimator(BaseEstimator):
         by : str, list of str, or sequence of length n_u
             The name of a column of `U`, several names, or each row's group, by position. A list
             as long as `U` is always the last of these; ``U[names]`` is always the second.
-            Rows whose group is missing form the last group.
+            Rows whose group is missing form the last group. If the labelled table had such a
+            column too, even an ignored one, each group is matched against its own labelled rows,
+            as far as the groups differ. See :ref:`safeguards-groups`.
         pool : bool, default=False
             Let groups with few labels, or none, borrow from the audit of the others. Their basis
             is then "pooled", and `level` holds *on average over the groups*: an unusual one is
@@ -159,7 +165,15 @@ class Estimator(BaseEstimator):
             raise ValueError("by must be a column's name, or hold one entry for each row.")
         scorer = self.scorer_
         groups = steps.summarise(scorer, U, by=by, weights=weights, audit=audit, chances=chances)
-        answers = steps.infer_groups(scorer, groups, level, population, pool=pool)
+        names = groups.names or _column_name(by, U)
+        known = list(self._groupings)
+        columns = {
+            names.index(n): self._groupings[known[j]] for n, j in locate(names, known).items()
+        }
+        scorer_for = GroupScorers(self._scorer, columns) if columns else None
+        answers = steps.infer_groups(
+            scorer, groups, level, population, pool=pool, scorer_for=scorer_for
+        )
         keys, estimates = zip(*answers, strict=True)
         for doubt in dict.fromkeys(doubt for found in estimates for doubt in found._doubts):
             sets = [key for key, e in zip(keys, estimates, strict=True) if doubt in e._doubts]
@@ -340,6 +354,13 @@ class Estimator(BaseEstimator):
         scorer = self.scorer_
         [(_, summary)] = steps.summarise(scorer, U, weights=weights, audit=audit, chances=chances)
         return steps.labels_needed(scorer, summary, half_width, level)
+
+
+def _column_name(by: Any, U: Any) -> list[Hashable]:
+    """Return, in a list, the name of the one column of U that `by` names or is, if any."""
+    if isinstance(by, pd.Series) and isinstance(U, pd.DataFrame) and by.equals(U.get(by.name)):
+        return [by.name]
+    return [by] if isinstance(by, str | int) else []
 
 
 def _pair(given: Any, argument: str) -> tuple[Any, Any]:

@@ -79,10 +79,12 @@ def _read(
 
     def summary(start: int, chunk: Rows, context: Context) -> Summary:
         rows, odd = scorer.encoder.encode(chunk, start, context)
-        found = scorer.watch(Block(rows, start + np.arange(count_rows(rows)), unfamiliar=odd))
+        found = scorer.summarise_for_predict(
+            Block(rows, start + np.arange(count_rows(rows)), unfamiliar=odd)
+        )
         # The pilot's notices, such as of a category that it alone lacks, are never given.
         unreported = replace(context, tally=Tally())
-        return found.including(pilot=total(encoder.transform(chunk, start, unreported)))
+        return replace(found, pilot=total(encoder.transform(chunk, start, unreported)))
 
     return visit_chunks(U, lambda chunks, context: sum(summary(*c, context) for c in chunks))[0]
 
@@ -131,7 +133,9 @@ def certificate(scorer: KernelScorer, U: Any, delta: float) -> float:
     elif np.bincount(labelled.codes).min() >= _FOR_A_WIDTH[0]:
         found = _from_split_rows(scorer, U, delta)
     else:  # no rows to spare
-        found = _with_estimate(scorer, sum_over(U, scorer.encoder, scorer.watch), None)
+        found = _with_estimate(
+            scorer, sum_over(U, scorer.encoder, scorer.summarise_for_predict), None
+        )
 
     radius = float(np.maximum(found.ratios - found.lower, found.upper - found.ratios).max())
     if radius >= 1 - found.ratios.min() - 1e-12:
@@ -150,10 +154,10 @@ def _from_all_rows(scorer: KernelScorer, U: Any, delta: float) -> Shares:
 
     def summarise(block: Block) -> Summary:
         check_radius(scorer.kernel, block.rows)
-        return scorer.watch(block)
+        return scorer.summarise_for_predict(block)
 
     summary, sizes = sum_over(U, scorer.encoder, summarise), np.bincount(scorer.labelled.codes)
-    gram, cross = scorer.class_means, summary.mean("features")
+    gram, cross = scorer.class_means, summary.mean_scores
     limits = share_limits(scorer.kernel, gram, cross, sizes, summary.rows, delta)
     return _with_estimate(scorer, summary, limits)
 
@@ -166,7 +170,7 @@ def _from_split_rows(scorer: KernelScorer, U: Any, delta: float) -> Shares:
     means = Embeddings([kernel], parts.rest_rows, parts.rest_codes)
 
     summary = _read(scorer, U, parts.encoder, means.sums)
-    gram, cross = means.gram[0], summary.mean("pilot")[0]
+    gram, cross = means.gram[0], summary.pilot[0] / summary.weight
     limits = share_limits(kernel, gram, cross, sizes, summary.rows, delta)
     return _with_estimate(scorer, summary, limits)
 
@@ -222,7 +226,7 @@ class _Witnesses:
 def certified_interval(scorer: FittedScorer, pilot: Pilot, U: Any, level: float) -> pd.DataFrame:
     """Return the proved limits, widened to hold the estimate."""
     summary = _read(scorer, U, pilot.encoder, pilot.total)
-    mean = summary.mean("pilot")
+    mean = summary.pilot / summary.weight
     limits = certified_limits(pilot.held_out, pilot.rest, mean, summary.rows, level)
     ratios, lower, upper = astuple(_with_estimate(scorer, summary, limits))
     if np.any(limits[0] > limits[1]):

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,15 +15,14 @@ from sklearn.utils.validation import check_is_fitted
 from mmdlib._arrays import Array, Codes, Rows, count_rows, take
 from mmdlib._checks import Seed, check_level, generator
 from mmdlib._sampling import resampled_sets
-from mmdlib._toolkit.estimators import certificates
+from mmdlib._toolkit.estimators import certificates, steps
 from mmdlib._toolkit.estimators.base import Estimator
 from mmdlib._toolkit.notices import notify
 from mmdlib._toolkit.scorers.base import FittedScorer
 from mmdlib._toolkit.scorers.kernel import FeatureScorer
-from mmdlib._toolkit.tables.blocks import sum_over
-from mmdlib._toolkit.tables.classes import check_sizes, class_codes, read_labels
+from mmdlib._toolkit.tables.classes import class_codes, read_labels
 from mmdlib._toolkit.tables.context import Context
-from mmdlib._toolkit.tables.labelled import Labelled, read_labelled
+from mmdlib._toolkit.tables.labelled import Labelled, grouping_columns, read_labelled
 from mmdlib._toolkit.tables.rows import as_pandas, as_rows
 
 _SCORED_SETS = 30
@@ -104,7 +104,7 @@ class Quantifier(Estimator):
         See :doc:`/book/7-manual/safeguards`.
         """
         self._scorer = self._pilot = None
-        self._scorer = self._fit(X, y)
+        self._scorer, self._groupings = self._fit(X, y), grouping_columns(X)
         return self
 
     def _fit(self, X: Any, y: Any) -> FittedScorer:
@@ -114,16 +114,26 @@ class Quantifier(Estimator):
         return FeatureScorer(labelled, self.fit_scores, generator(self.random_state))
 
     def _scorers_for(self, labelled: Labelled, *extras: Any) -> FittedScorer:
-        """Learn from all the rows and, if many repeat others, also from one of each family."""
+        """Learn from all the rows. If many repeat others, be ready to learn without the repeats."""
         scorer = self._scorer_for(labelled, *extras)
         scorer.repeats = labelled.repeats() if self.drop_copies else None
         if scorer.repeats:
-            thinned = labelled.only(scorer.repeats.distinct)
-            # If too little is left to learn from, repeats that do not recur make for a doubt.
-            with warnings.catch_warnings(action="ignore"), suppress(ValueError):
-                check_sizes(thinned.classes, thinned.codes, _FEWEST_DISTINCT)
-                scorer.thinned = copy(self)._scorer_for(thinned, *extras)
+            frozen = copy(self)  # later changes of the parameters must not reach it
+            if not isinstance(self.random_state, int | np.integer):
+                frozen.random_state = scorer.seed
+            scorer.learn_thinned = partial(
+                frozen._thinned, labelled, scorer.repeats.distinct, extras
+            )
         return scorer
+
+    def _thinned(self, labelled: Labelled, distinct: Codes, extras: Any) -> FittedScorer | None:
+        """Return the scorer of the `distinct` rows, or None if they are too few to learn from."""
+        thinned = labelled.only(distinct)
+        if np.bincount(thinned.codes, minlength=len(thinned.classes)).min() < _FEWEST_DISTINCT:
+            return None
+        with warnings.catch_warnings(action="ignore"), suppress(ValueError):
+            return self._scorer_for(thinned, *extras)
+        return None
 
     def predict(self, U: Any) -> Array:
         """Return the share of each class among the rows of U, in the order of ``classes_``.
@@ -140,8 +150,7 @@ class Quantifier(Estimator):
         array of shape (C,)
         """
         check_is_fitted(self)
-        scorer: FittedScorer = self._scorer
-        return scorer.predict(sum_over(U, scorer.encoder, scorer.watch))[0]
+        return steps.predict(self._scorer, U)
 
     def score(self, X: Any, y: Any) -> float:
         """Return minus the mean error on sets drawn from these rows, at uniformly random shares.
@@ -250,6 +259,6 @@ class Quantifier(Estimator):
 def taking_tables(tags: Tags) -> Tags:
     """Tell scikit-learn what `read_labelled` takes."""
     tags.target_tags.required = True
-    tags.input_tags.one_d_array = tags.input_tags.sparse = True
+    tags.input_tags.sparse = True
     tags.input_tags.string = tags.input_tags.categorical = True
     return tags

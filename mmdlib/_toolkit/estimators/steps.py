@@ -3,9 +3,11 @@
 `summarise` reads the rows once. `infer`, `infer_groups` and `difference` need only the summaries.
 """
 
+import warnings
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from copy import copy
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from typing import Any
 
@@ -21,6 +23,7 @@ from mmdlib._toolkit.notices import Notice, notify
 from mmdlib._toolkit.result import Estimate
 from mmdlib._toolkit.scorers.base import FittedScorer, Scorer
 from mmdlib._toolkit.scorers.summary import Summary
+from mmdlib._toolkit.tables import streaming
 from mmdlib._toolkit.tables.blocks import Block
 from mmdlib._toolkit.tables.groups import Groups, gather
 from mmdlib._toolkit.tables.names import quoted
@@ -28,18 +31,51 @@ from mmdlib._toolkit.tables.names import quoted
 
 def summarise(scorer: Scorer, U: Any, **given: Any) -> Groups:
     """Return the summary of each group of U. `given` may hold by, weights, audit and chances."""
+    return _read(scorer, U, _summary, **given)
+
+
+def predict(scorer: FittedScorer, U: Any) -> Array:
+    """Return the shares alone, without the sums that only intervals and doubts need."""
+    [(_, summary)] = _read(scorer, U, FittedScorer.summarise_for_predict)
+    return scorer.predict(summary)[0]
+
+
+def _read(scorer: Any, U: Any, summary: Callable[[Any, Block], Summary], **given: Any) -> Groups:
+    """Gather the `summary` of each group.
+
+    Few sets need the scorer that counts repeats once. Rows in memory are therefore read for it
+    only on demand, in a second pass. A stream has only one pass, in which both scorers read it.
+    """
     scorer.prepare()
-    return gather(U, scorer.encoder, partial(_summary, scorer), **given)
+    on_demand = scorer.repeats and streaming.in_memory(U)
+    reader = scorer
+    if on_demand:
+        reader = copy(scorer)
+        reader.thinned = None
+    elif scorer.repeats and scorer.thinned:
+        scorer.thinned.prepare()
+    groups = gather(
+        U, scorer.encoder, partial(summary, reader), False, scorer.before_grouping, **given
+    )
+
+    @cache
+    def thinned() -> dict[Hashable, Summary]:
+        with warnings.catch_warnings(action="ignore"):  # the first pass gave the notices
+            return dict(summarise(scorer.thinned, U, **given))
+
+    if on_demand:
+        groups.finish = lambda key, found: replace(found, read_thinned=lambda: thinned()[key])
+    return groups
 
 
 def _summary(scorer: Scorer, block: Block) -> Summary:
     if block.audit is None and block.chances is None:
-        return Summary.in_parts(scorer.examine, block)
-    scores = scorer(block.rows)
-    audited = auditing.audited_rows(scorer, block, scores)
-    histogram = pooling.histogram(scorer.probabilities(scores), block.weights_or_ones[:, None])
-    return replace(Summary.in_parts(scorer.examine, block, scores), audited=audited).including(
-        histogram=histogram
+        return Summary.in_parts(scorer.summarise, block)
+    scores = scorer(block.rows) if block.scores is None else block.scores
+    return replace(
+        Summary.in_parts(scorer.summarise, replace(block, scores=scores)),
+        audited=auditing.audited_rows(scorer, block, scores),
+        histogram=pooling.histogram(scorer.probabilities(scores), block.weights_or_ones[:, None]),
     )
 
 
@@ -53,15 +89,15 @@ def infer(
     """Return the whole answer. Sets given the same audited `labels` share their classes."""
     summary = summary.effective()
     labels = auditing.labels_of([summary]) if labels is None else labels
-    found = scorer.knowing(labels).estimate(summary, level)
+    found = scorer.with_classes_of(labels).estimate(summary, level)
     if summary.audited:
         found = auditing.corrected(scorer, summary, found, labels)
     return _for_population(found) if population else found
 
 
-def doubting(found: Estimate, doubts: Iterable[Notice]) -> Estimate:
+def with_doubts(found: Estimate, doubts: Iterable[Notice]) -> Estimate:
     """Return the estimate with more doubts, such as those that an audit file gives."""
-    return replace(found, _doubts=tuple(dict.fromkeys([*doubts, *found._doubts])))
+    return replace(found, _doubts=tuple(doubts))._with_doubts(found._doubts)
 
 
 def _for_population(found: Estimate) -> Estimate:
@@ -77,8 +113,12 @@ def infer_groups(
     population: bool = False,
     name: Callable[[Any], Hashable] = lambda group: group,
     pool: bool = False,
+    scorer_for: Callable[[Any], Scorer] | None = None,
 ) -> Iterator[tuple[Any, Estimate]]:
-    """Yield each group with its estimate. A notice calls a group by its `name`."""
+    """Yield each group with its estimate. A notice calls a group by its `name`.
+
+    `scorer_for` gives a group its own scorer: see `GroupScorers`.
+    """
     groups = _with_weight(groups, name)
     first = next(groups)
     groups, labels = chain([first], groups), None
@@ -87,14 +127,21 @@ def infer_groups(
         labels = pd.unique(auditing.labels_of(summary for _, summary in groups))
     elif pool:
         raise ValueError(across_groups.NO_AUDIT)
+
+    def alone(group: Any, summary: Summary, population: bool = False) -> Estimate:
+        return infer(
+            scorer_for(group) if scorer_for else scorer, summary, level, population, labels
+        )
+
     if not pool:
         for group, summary in groups:
-            yield group, infer(scorer, summary, level, population, labels)
+            yield group, alone(group, summary, population)
         return
     assert labels is not None
     keys, summaries = zip(*groups, strict=True)
-    alone = [infer(scorer, summary, level, labels=labels) for summary in summaries]
-    found = across_groups.pooled(scorer.knowing(labels), summaries, alone)
+    found = across_groups.pooled(
+        scorer.with_classes_of(labels), summaries, list(map(alone, keys, summaries))
+    )
     yield from zip(keys, map(_for_population, found) if population else found, strict=True)
 
 
@@ -128,7 +175,7 @@ def labels_needed(scorer: Scorer, summary: Summary, half_width: float, level: fl
     audited = summary.audited
     rows = audited.rest + Rest(np.ones(len(audited.labels)), audited.weights, audited.chances)
     if len(audited.labels) >= audits.FEWEST_TO_FIT and audited.design.stands_for.any():
-        own = scorer.knowing(audited.labels).estimate(summary, level)
+        own = scorer.with_classes_of(audited.labels).estimate(summary, level)
         codes, guesses, mean = auditing.compared(scorer, summary, own, audited.labels)
         Y = np.eye(len(mean))[codes]
         residuals = audits.forecast(*audits.regression(Y, guesses, mean, audited.design))
@@ -142,8 +189,8 @@ def difference(scorer: Scorer, *pair: tuple[Estimate, Summary]) -> pd.DataFrame:
     classes = max((found.classes for found in estimates), key=len)
     first, second = (_padded(found, len(classes)) for found in estimates)
     rho: Array | float = 0.0
-    # The error of an audit is its own, and so is the scatter of a source.
-    matched = all(found.basis in ("matching", "drift") for found in estimates)
+    # The error of an audit is its own, and so are those of a source and of a group's labels.
+    matched = all(e.basis in ("matching", "drift") and not e._own_labels for e in estimates)
     if matched and isinstance(scorer, FittedScorer):
         errors = [scorer.labelled_errors(s.effective(), found.ratios) for found, s in pair]
         rho = combining.correlation(first, second, errors, estimates[0].level)

@@ -7,8 +7,16 @@ method of variance estimates recovery (Newcombe 1998; Zou and Donner 2008).
 import numpy as np
 from scipy import special
 
-from mmdlib._arrays import Array, Codes, averaging_matrix
+from mmdlib._arrays import Array
 from mmdlib._toolkit.inference.intervals import Shares
+
+
+def with_error(found: Shares, ratios: Array, variance: Array, level: float) -> Shares:
+    """Move the intervals to these `ratios`, and add an independent error of this variance."""
+    half_width = special.ndtri((1 + level) / 2) * np.sqrt(variance)
+    lower = ratios - np.hypot(found.ratios - found.lower, half_width)
+    upper = ratios + np.hypot(found.upper - found.ratios, half_width)
+    return Shares(ratios, lower.clip(0, 1), upper.clip(0, 1))
 
 
 def for_population(found: Shares, rows: float, level: float) -> Shares:
@@ -21,14 +29,8 @@ def for_population(found: Shares, rows: float, level: float) -> Shares:
     return Shares(ratios, np.maximum(ratios - down, 0), np.minimum(ratios + up, 1))
 
 
-def labelled_errors(scores: Array, codes: Codes, ratios: Array) -> Array:
-    """Return each labelled row's part in the error of each share, from its unmixed `scores`."""
-    deviations = scores - (averaging_matrix(codes) @ scores)[codes]
-    return deviations * (ratios / np.bincount(codes))[codes, None]
-
-
 def correlation(first: Shares, second: Shares, errors: list[Array], level: float) -> Array:
-    """Return how far two estimates err together, given the `labelled_errors` of each."""
+    """Return how far two estimates err together, given each labelled row's part in each error."""
     quantile = special.ndtri((1 + level) / 2)
     variances = [
         np.maximum(((found.upper - found.lower) / (2 * quantile)) ** 2, np.sum(parts**2, axis=0))

@@ -80,8 +80,8 @@ class SourceModel:
         learnt = special.stdtrit(self.count - 1, (1 + level) / 2) ** 2 * variance
         normal = special.ndtri((1 + level) / 2) ** 2
         least = normal * confusion_variance(ratios, self.labelled, excess)
-        dispute = normal * ((ratios - own) / 2) ** 2
-        half_width = np.sqrt(np.maximum(learnt, least) + dispute)
+        disagreement = normal * ((ratios - own) / 2) ** 2
+        half_width = np.sqrt(np.maximum(learnt, least) + disagreement)
         return Shares(ratios, (ratios - half_width).clip(0, 1), (ratios + half_width).clip(0, 1))
 
 
@@ -101,15 +101,15 @@ def learn(posteriors: Array, codes: Codes, sources: Codes) -> SourceModel:
 
     separation = np.clip(np.sum(x * y) / np.sum(y * y), 0, 1)
     cautious = 2 / (1 + separation)
-    trust = SLOPE_SPREAD**2 / (SLOPE_SPREAD**2 + error)
+    reliability = SLOPE_SPREAD**2 / (SLOPE_SPREAD**2 + error)
     # A few wild sources can flatten a least-squares line, at the cost of all the ordinary ones.
-    slope = max(trust * fitted + (1 - trust) * cautious, 1)
+    slope = max(reliability * fitted + (1 - reliability) * cautious, 1)
 
     residuals = y - (slope + cautious) / 2 * x
     return SourceModel(
         labelled=labelled,
         slope=float(slope),
-        slope_variance=float(trust * error),
+        slope_variance=float(reliability * error),
         signal=float(signal),
         noise=float(np.sum(x * x) / len(x)),
         between=_between(pair_means(residuals, residuals, sources), weights, labelled),
@@ -132,20 +132,12 @@ def _between(squares: Array, weights: Array, labelled: Array) -> Array:
     return (own + own.sum() * binomial / binomial.sum()) / 2
 
 
-def credence(learnt: Array, own: Shares) -> float:
-    """Return the weight of the sources' answer against the rows' `own`, with its 95% intervals.
+def disagree(learnt: Array, own: Shares) -> bool:
+    """Whether the sources' answer is too far from the rows' `own`, given with 95% intervals.
 
-    It is near 1 while the two agree. If they do not, this source is unlike the labelled ones.
+    This source is then unlike the labelled ones.
     """
     standard_errors = np.maximum(own.upper - own.ratios, own.ratios - own.lower) / 1.96
-    distance = np.linalg.norm(learnt - own.ratios) / np.linalg.norm(standard_errors)
-    return float(1 / (1 + (distance / DISAGREEMENT) ** 8))
-
-
-def blend(weight: float, first: Shares, second: Shares) -> Shares:
-    """Return the weighted mean of two answers, limit by limit."""
-    return Shares(
-        weight * first.ratios + (1 - weight) * second.ratios,
-        weight * first.lower + (1 - weight) * second.lower,
-        weight * first.upper + (1 - weight) * second.upper,
+    return bool(
+        np.linalg.norm(learnt - own.ratios) > DISAGREEMENT * np.linalg.norm(standard_errors)
     )

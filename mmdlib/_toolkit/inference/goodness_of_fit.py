@@ -5,11 +5,12 @@ through one sum over its rows. A few labelled rows, the landmarks, build the map
 the class means and covariances: only they look to the map as fresh rows do.
 """
 
+from copy import copy
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse, special, stats
 
 from mmdlib._arrays import (
     Array,
@@ -35,13 +36,37 @@ BLOCK = 4096
 #: The variance of a number that stands beside words, whose squared length is 1. As one word among
 #: thousands it would drown, and with much more than this it would drown the words.
 NUMBER_WEIGHT = 0.03
-_CLEAR = 0.05
+#: The test rejects at a p-value below this.
+ALARM = 0.05
+#: A column is related to the class if a chi-squared test says so at this level.
+RELATED = 0.001
+_QUANTILES = 4
 
 
-class _Outcome(NamedTuple):
+class Fit(NamedTuple):
+    """The test's answer. The first two are NaN if there was nothing to test."""
+
     pvalue: float
-    misfit: float
-    excess: float
+    misfit: float  # beyond chance, in units of the distance between two classes
+    excess: float  # δ²: squared, beyond the critical value, in units of one row's variance
+
+
+def relevance(X: Array, codes: Codes) -> Array:
+    """Return how closely each column is related to the class, from 0 to 1 for the closest.
+
+    It is the root of Pearson's χ² between the column's quartile and the class, less its critical
+    value. So an unrelated column nearly always has exactly 0.
+    """
+    (n, d), classes = X.shape, codes.max() + 1
+    quartiles = (_QUANTILES * (stats.rankdata(X, axis=0) - 0.5) / n).astype(np.intp)
+    counts = np.zeros((d, _QUANTILES, classes))
+    np.add.at(counts, (np.arange(d), quartiles, codes[:, None]), 1)
+    totals = counts.sum(axis=2)
+    expected = totals[:, :, None] * np.bincount(codes) / n
+    chi2 = np.sum((counts - expected) ** 2 * _inverse(expected), axis=(1, 2))
+    freedom = np.maximum(np.count_nonzero(totals, axis=1) - 1, 1) * max(classes - 1, 1)
+    beyond = np.maximum(chi2 - special.chdtri(freedom, RELATED), 0)
+    return np.sqrt(beyond / (beyond.max(initial=0) or 1))
 
 
 class LandmarkGaussian:
@@ -49,23 +74,24 @@ class LandmarkGaussian:
 
     Column scales and vocabularies were learnt from all labelled rows, which therefore look tamer
     than fresh rows of the same classes. The test would see that, so here it is undone.
+    Each column is then multiplied by its `emphasis`.
     """
 
-    def __init__(self, landmarks: Rows) -> None:
+    def __init__(self, landmarks: Rows, emphasis: Array | None = None) -> None:
         count, columns = landmarks.shape
+        emphasis = np.ones(columns) if emphasis is None else emphasis
         self._words: Codes | None = None
         if sparse.issparse(landmarks) and landmarks.nnz < 0.1 * count * columns:
             measured = measured_columns(landmarks)
             repeated = np.bincount(landmarks.indices, minlength=columns) > 1
-            self._words, self._numbers = (
-                np.flatnonzero(repeated & ~measured),
-                np.flatnonzero(measured),
-            )
-            self._word_weights = _inverse(np.sqrt(squared_norms(landmarks[:, self._words].T)))
+            self._words = np.flatnonzero(repeated & ~measured)
+            self._numbers = np.flatnonzero(measured)
+            lengths = np.sqrt(squared_norms(landmarks[:, self._words].T))
+            self._word_weights = emphasis[self._words] * _inverse(lengths)
             spread = _spread(landmarks[:, self._numbers]) / np.sqrt(NUMBER_WEIGHT)
+            self._weights = emphasis[self._numbers] * _inverse(spread)
         else:
-            spread = _spread(landmarks)
-        self._weights = _inverse(spread)
+            self._weights = emphasis * _inverse(_spread(landmarks))
         scaled = self._scaled(landmarks)
         self._distances, self._width = SquaredDistances(scaled), median_width(scaled)
 
@@ -101,106 +127,119 @@ def _times(rows: Rows, weights: Array) -> Rows:
 
 
 class FitTest:
-    """What the test needs from the labelled rows. Raw objects need the `kernel` that reads them."""
+    """The class `means` of the features, and their `sizes`, from the labelled rows `held_out`.
 
-    def __init__(self, rows: Rows, codes: Codes, seed: int, kernel: Kernel | None = None) -> None:
+    Raw objects need the `kernel` that reads them. Otherwise `emphasis` may weight the columns.
+    No test is `possible` if a class has fewer than four rows.
+    """
+
+    def __init__(
+        self,
+        rows: Rows,
+        codes: Codes,
+        seed: int,
+        kernel: Kernel | None = None,
+        emphasis: Array | None = None,
+    ) -> None:
         rng = np.random.default_rng(seed)
         members = [rng.permutation(np.flatnonzero(codes == y)) for y in range(codes.max() + 1)]
         spare = [min(len(own) // 4, max(2, -(-LANDMARKS // len(members)))) for own in members]
-        self._possible = min(spare) > 0
-        if not self._possible:
+        self.possible = min(spare) > 0
+        if not self.possible:
             return
         chosen = np.concatenate([own[:k] for own, k in zip(members, spare, strict=True)])
         landmarks = take(rows, chosen)
         self._kernel = (
-            LandmarkGaussian(landmarks) if kernel is None else partial(kernel, B=landmarks)
+            LandmarkGaussian(landmarks, emphasis)
+            if kernel is None
+            else partial(kernel, B=landmarks)
         )
         values, vectors = np.linalg.eigh(self._kernel(landmarks))
         kept = values > 1e-8 * max(values[-1], 0)
         self._whiten = vectors[:, kept] / np.sqrt(values[kept])
 
-        others = (own[k:] for own, k in zip(members, spare, strict=True))
-        features = [self._features(take(rows, own)) for own in others]
-        self._sizes = np.array([len(block) for block in features])
-        self._means = np.array([block.mean(axis=0) for block in features])
-        centred = [block - mean for block, mean in zip(features, self._means, strict=True)]
+        others = [own[k:] for own, k in zip(members, spare, strict=True)]
+        self.held_out = np.concatenate(others)
+        features = [self.features(take(rows, own)) for own in others]
+        self.sizes = np.array([len(block) for block in features])
+        self.means = np.array([block.mean(axis=0) for block in features])
+        centred = [block - mean for block, mean in zip(features, self.means, strict=True)]
         # Each class's covariance is R'R. With many small classes, R is far the smaller to keep.
         roots = [np.linalg.qr(block / np.sqrt(len(block) - 1), mode="r") for block in centred]
         self._roots, self._root_rows = np.vstack(roots), [len(root) for root in roots]
-        self._saturated = self._is_saturated()
+        self.saturated = self._is_saturated()
 
     def _is_saturated(self) -> bool:
         """Whether refitting the shares can explain every way in which the rows vary.
 
         So it is with two classes and one binary column. Nothing is then left over to test.
         """
-        classes, dimensions = self._means.shape
+        classes, dimensions = self.means.shape
         if dimensions > classes:
             return False
-        between = self._means - self._means.mean(axis=0)
+        between = self.means - self.means.mean(axis=0)
         every_way = np.vstack([between, self._roots])
-        rank = partial(np.linalg.matrix_rank, tol=1e-7 * np.abs(self._means).max(initial=0))
+        rank = partial(np.linalg.matrix_rank, tol=1e-7 * np.abs(self.means).max(initial=0))
         return dimensions == 0 or bool(rank(every_way) <= rank(between))
 
-    def _features(self, rows: Rows) -> Array:
+    def shifted(self, offsets: Array, sizes: Array) -> Self:
+        """Return the test for class means that are moved by `offsets`, and rest on `sizes` rows."""
+        test = copy(self)
+        test.means, test.sizes = self.means + offsets, sizes
+        return test
+
+    def features(self, rows: Rows) -> Array:
+        """Return φ(x) for each row. Its inner products approximate the kernel."""
         blocks = (take(rows, block) for block in tiles(rows, BLOCK))
         return np.vstack([self._kernel(block) @ self._whiten for block in blocks])
 
-    def sums(self, rows: Rows, weights: Array | None = None) -> Array:
-        """Return the weighted sum over `rows` of the kernel values at the landmarks."""
-        if not self._possible:
+    def sums(self, rows: Rows, weights: Array) -> Array:
+        """Return the weighted sum of φ over the rows."""
+        if not self.possible:
             return np.zeros(0)
-        weights = np.ones(count_rows(rows)) if weights is None else weights
 
         def summed(block: slice) -> Array:
             return weights[block] @ self._kernel(take(rows, block))
 
         # A user's kernel need not be safe to call from two threads.
-        return ordered_sum(summed, tiles(rows, BLOCK), isinstance(self._kernel, LandmarkGaussian))
+        threads = isinstance(self._kernel, LandmarkGaussian)
+        return ordered_sum(summed, tiles(rows, BLOCK), threads) @ self._whiten
 
-    def __call__(self, sums: Array, rows: float) -> tuple[float, float]:
-        """Return the p-value and the size of the misfit; both are NaN if no test is possible.
+    def covariance(self, weights: Array) -> Array:
+        """Return the sum over the classes y of weights_y Cov(φ | y)."""
+        scaled = self._roots * np.repeat(np.sqrt(weights), self._root_rows)[:, None]
+        return scaled.T @ scaled
 
-        That is so if a class has fewer than four rows, or if there is nothing to test. In the
-        second case, rows that lie clearly outside every mixture are still reported.
-        """
-        if not self._possible:
-            return np.nan, np.nan
-        pvalue, misfit, _ = self._test(sums, rows)
-        return (np.nan, np.nan) if self._saturated and pvalue >= _CLEAR else (pvalue, misfit)
-
-    def excess(self, sums: Array, rows: float) -> float:
-        """Return the misfit beyond what the test allows, as a multiple of one row's variance.
-
-        It is 0 unless the test rejects. At 0.01, the misfit is that of a mean of 100 rows.
-        """
-        return self._test(sums, rows).excess if self._possible else 0.0
-
-    def _test(self, sums: Array, rows: float) -> _Outcome:
-        centre = self._means.mean(axis=0)
-        means, target = self._means - centre, sums @ self._whiten / rows - centre
+    def __call__(self, sums: Array, rows: float) -> Fit:
+        """Test a set of so many rows. A saturated test reports only what it rejects."""
+        untested = Fit(np.nan, np.nan, 0.0)
+        if not self.possible:
+            return untested
+        centre = self.means.mean(axis=0)
+        means, target = self.means - centre, sums / rows - centre
         theta = nearest_mixture(means, target)
-        statistic = np.sum((theta @ means - target) ** 2)
-
         # Refitting the shares absorbs the noise along the face of the simplex that theta is on.
         face = means[theta > 0] - theta @ means
-        off_face = np.eye(len(target)) - np.linalg.pinv(face, rtol=1e-10) @ face
-        weights = theta / rows + theta**2 / self._sizes
-        covariance = self._roots.T * np.repeat(weights, self._root_rows) @ self._roots
-        noise = off_face @ covariance @ off_face
-        expected, floor = np.trace(noise), 1e-12 * np.sum(self._means**2)
+        fit = self.against_noise(target - theta @ means, face, theta / rows + theta**2 / self.sizes)
+        return untested if self.saturated and fit.pvalue >= ALARM else fit
+
+    def against_noise(self, residual: Array, face: Array, weights: Array) -> Fit:
+        """Compare a residual with noise of `covariance(weights)`, off the rows' span of `face`."""
+        statistic, floor = residual @ residual, 1e-12 * np.sum(self.means**2)
         if statistic <= floor:
-            return _Outcome(1.0, 0.0, 0.0)
+            return Fit(1.0, 0.0, 0.0)
+        noise, inverse = self.covariance(weights), np.linalg.pinv(face, rtol=1e-10)
+        noise -= inverse @ (face @ noise)
+        expected = np.trace(noise)
         # However alike the labelled rows are, one more might have been unlike them all.
-        stray = np.mean(np.sum(self._means**2, axis=1)) / self._sizes.sum()
+        stray = np.sum(self.means**2) / len(self.means) / self.sizes.sum()
         floor = max(floor, weights.sum() * stray - expected)
         # Box's approximation to a weighted sum of chi-squares, with Welch's degrees of freedom.
-        shape = (expected + floor) ** 2 / (np.sum(noise**2) + floor**2)
-        freedom = weights.sum() ** 2 / np.sum(weights**2 / (self._sizes - 1))
+        shape = (expected + floor) ** 2 / (np.vdot(noise, noise.T) + floor**2)
+        freedom = shape * weights.sum() ** 2 / np.sum(weights**2 / (self.sizes - 1))
         ratio = statistic / (expected + floor)
-        pvalue = special.fdtrc(shape, shape * freedom, ratio)
-        allowed = special.fdtri(shape, shape * freedom, 1 - _CLEAR)
-        between = 2 * np.sum(means**2) / (len(means) - 1) + floor
+        pvalue = special.fdtrc(shape, freedom, ratio)
+        excess = max(ratio - special.fdtri(shape, freedom, 1 - ALARM), 0) * weights.sum()
+        between = 2 * self.means.var(axis=0, ddof=1).sum() + floor
         misfit = np.sqrt(max(statistic - expected, 0) / between)
-        excess = max(ratio - allowed, 0) * weights.sum()
-        return _Outcome(float(pvalue), float(misfit), float(excess))
+        return Fit(float(pvalue), float(misfit), float(excess))

@@ -10,12 +10,16 @@ The interval holds every share that a test with this variance does not reject.
 """
 
 from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize, special
+from scipy import linalg, optimize, sparse, special
 
-#: Imagined rows per class that look wholly like other classes, so that no variance is zero.
-CONFUSIONS = 1.0
+from mmdlib._arrays import Array, Codes
+
+#: A pseudo-count: rows per class that look wholly like other classes, so no variance is zero.
+PSEUDO_COUNT = 1.0
 #: Held-out scores share their training rows, so their mean varies more than that of independent
 #: rows would. This allowance was chosen on the design group of data sets.
 DEPENDENCE = 1.3
@@ -28,88 +32,106 @@ _MANY = 100  # classes, beyond which two linear programs for each take minutes
 class Shares:
     """Class shares with their limits."""
 
-    ratios: np.ndarray
-    lower: np.ndarray
-    upper: np.ndarray
+    ratios: Array
+    lower: Array
+    upper: Array
 
 
-def class_moments(values: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mean and the unbiased variance of each column, with one row per class."""
-    blocks = [values[codes == y] for y in range(codes.max() + 1)]
-    means = np.array([block.mean(axis=0) for block in blocks])
-    variances = np.array([block.var(axis=0, ddof=min(1, len(block) - 1)) for block in blocks])
-    return means, variances
+class Classes:
+    """The class of each labelled row, as `codes` from 0, and the `sizes` of the classes."""
+
+    def __init__(self, codes: Codes) -> None:
+        self.codes, self.sizes = codes, np.bincount(codes)
+        self._averaging = sparse.csr_array((1 / self.sizes[codes], (codes, np.arange(len(codes)))))
+
+    def means(self, values: Array) -> Array:
+        """Return the mean of each column, with one row per class."""
+        return self._averaging @ values
+
+    def residuals(self, values: Array) -> Array:
+        """Return each row minus the mean of its class."""
+        return values - self.means(values)[self.codes]
+
+    def variances(self, values: Array) -> Array:
+        """Return the unbiased variance of each column, with one row per class."""
+        correction = self.sizes / np.maximum(self.sizes - 1, 1)
+        return self.means(self.residuals(values) ** 2) * correction[:, None]
 
 
-def clear_contrasts(held_out: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Return, as orthonormal columns, the changes of shares that the features can see.
+class Unmixed(NamedTuple):
+    """The unmixed scores g. If `identified`, their class means are the unit vectors."""
 
-    A change v with sum(v) = 0 moves the mean of the score f.v by v'Mv, where M holds the class
-    means of the features f. The candidates are the eigenvectors of that quadratic form.
+    scores: Array  # (n, C), at the labelled rows
+    observed: Array  # (C,), their mean over U
+    means: Array  # (C, C), one row per class
+    variances: Array  # likewise
+    sizes: Array  # the n_z of the variance
+    identified: bool
+
+
+@cache
+def contrast_basis(classes: int) -> Array:
+    """Return orthonormal columns that span the vectors whose entries add up to 0."""
+    return linalg.helmert(classes).T
+
+
+def unmixing(means: Array, contrasts: Array) -> Array:
+    """Return A such that (f - mean of `means`) A + 1/C are the shares that explain features f.
+
+    `means` (C, C) holds the class means of f. Only the changes of shares in `contrasts` are used.
     """
-    means, _ = class_moments(held_out, codes)
-    basis = linalg.helmert(len(means)).T
+    seen = (means - means.mean(axis=0)) @ contrasts
+    return contrasts @ np.linalg.pinv(seen) @ contrasts @ contrasts.T
+
+
+def unmix(held_out: Array, mean: Array, classes: Classes, sizes: Array | None = None) -> Unmixed:
+    """Turn C matched features f into unmixed scores, along the contrasts that f can see.
+
+    `held_out` (n, C) holds f at the labelled rows, each computed without its own label, and `mean`
+    (C,) its mean over U. `sizes` replaces the class sizes, if the means rest on fewer rows.
+
+    A change of shares v moves the mean of f·v by v'Mv, where M holds the class means of f. The
+    contrasts are the eigenvectors of that form whose eigenvalues exceed `CLEAR` standard errors.
+    """
+    sizes = classes.sizes if sizes is None else sizes
+    means, basis = classes.means(held_out), contrast_basis(len(sizes))
     signal, vectors = np.linalg.eigh(basis.T @ (means + means.T) @ basis / 2)
     contrasts = basis @ vectors
-    _, variances = class_moments(held_out @ contrasts, codes)
-    noise = np.sqrt((contrasts**2 * variances).T @ (1 / np.bincount(codes)))
-    rounding = 1e-12 * np.abs(means).max()
-    return contrasts[:, signal > CLEAR * noise + rounding]
+    noise = np.sqrt(1 / sizes @ (contrasts**2 * classes.variances(held_out @ contrasts)))
+    clear = signal > CLEAR * noise + 1e-12 * np.abs(means).max()
+
+    matrix = unmixing(means, contrasts[:, clear])
+    origin = 1 / len(sizes) - means.mean(axis=0) @ matrix
+    scores, observed, means = (f @ matrix + origin for f in (held_out, mean, means))
+    return Unmixed(scores, observed, means, classes.variances(scores), sizes, clear.all())
 
 
-def unmixed(
-    held_out: np.ndarray, codes: np.ndarray, mean: np.ndarray, contrasts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the unmixed scores g of the labelled rows, and their mean over U."""
-    means, _ = class_moments(held_out, codes)
-    centre, even = means.mean(axis=0), 1 / len(means)
-    unmix = contrasts @ np.linalg.pinv((means - centre) @ contrasts) @ contrasts @ contrasts.T
-    return (held_out - centre) @ unmix + even, (mean - centre) @ unmix + even
-
-
-def share_intervals(
-    held_out: np.ndarray,
-    codes: np.ndarray,
-    mean: np.ndarray,
-    rows: float,
-    ratios: np.ndarray,
-    level: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the lower and upper limits, each of shape (C,), of the shares among the rows of U.
-
-    `held_out` (n, C) holds the matched features of the labelled rows, each computed without its
-    own label, and `mean` (C,) their mean over the `rows` rows of U. The limits contain `ratios`.
-    """
-    sizes = np.bincount(codes)
-    classes = len(sizes)
-    contrasts = clear_contrasts(held_out, codes)
-    scores, observed = unmixed(held_out, codes, mean, contrasts)
-    response, variances = class_moments(scores, codes)
-
-    elsewhere = (1 - np.eye(classes)) / (classes - 1)
-    variances += CONFUSIONS * (np.eye(classes) + elsewhere) / sizes[:, None]
-    quantile = special.stdtrit(max(sizes.min() - 1, 10), (1 + level) / 2)
-    if contrasts.shape[1] == classes - 1:
-        start = observed.clip(0, 1)
-        down, up = _reach(start, variances, sizes, rows, ratios, quantile)
+def share_intervals(g: Unmixed, rows: float, ratios: Array, level: float) -> Shares:
+    """Return limits on the shares among the `rows` rows of U. They contain `ratios`."""
+    own = np.eye(len(ratios))
+    variances = g.variances + PSEUDO_COUNT * (own + (1 - own) / (len(own) - 1)) / g.sizes[:, None]
+    quantile = special.stdtrit(max(g.sizes.min() - 1, 10), (1 + level) / 2)
+    start = g.observed.clip(0, 1)
+    down, up = _reach(start, variances, g.sizes, rows, ratios, quantile)
+    if g.identified:
         lower, upper = _on_simplex(np.minimum(start - down, ratios), np.maximum(start + up, ratios))
     else:
-        down, up = _reach(observed.clip(0, 1), variances, sizes, rows, ratios, quantile)
-        fitted = ratios @ response
+        fitted = ratios @ g.means
         lower, upper = _whole_range(
-            response, np.minimum(observed - down, fitted), np.maximum(observed + up, fitted)
+            g.means, np.minimum(g.observed - down, fitted), np.maximum(g.observed + up, fitted)
         )
-    return np.minimum(lower, ratios), np.maximum(upper, ratios)
+    # Rounding must not leave a limit of 1e-16 beside a class that is absent.
+    return Shares(ratios, np.minimum(lower.round(12), ratios), np.maximum(upper.round(12), ratios))
 
 
 def _reach(
-    start: np.ndarray,
-    variances: np.ndarray,
-    sizes: np.ndarray,
+    start: Array,
+    variances: Array,
+    sizes: Array,
     rows: float,
-    ratios: np.ndarray,
+    ratios: Array,
     quantile: float,
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[Array, Array]:
     """Return how far each share t can fall and rise while (t - start)^2 <= quantile^2 V(t).
 
     The other classes share 1 - t in their estimated proportions, so that V is quadratic in t and
@@ -131,15 +153,13 @@ def _reach(
     return down, up
 
 
-def _on_simplex(lower: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _on_simplex(lower: Array, upper: Array) -> tuple[Array, Array]:
     """Cut off the shares that would leave too much or too little for the other classes."""
     lower, upper = lower.clip(0, 1), upper.clip(0, 1)
     return np.maximum(lower, 1 - upper.sum() + upper), np.minimum(upper, 1 - lower.sum() + lower)
 
 
-def _whole_range(
-    response: np.ndarray, low: np.ndarray, high: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _whole_range(response: Array, low: Array, high: Array) -> tuple[Array, Array]:
     """Return the range of each share over the simplex, given low <= theta @ response <= high."""
     classes = len(response)
     if classes > _MANY:
@@ -148,7 +168,7 @@ def _whole_range(
         np.vstack([response.T, np.ones(classes)]), np.append(low, 1), np.append(high, 1)
     )
 
-    def least(cost: np.ndarray) -> float:
+    def least(cost: Array) -> float:
         found = optimize.milp(cost, constraints=allowed)
         return found.fun if found.success else cost.min()
 
@@ -156,9 +176,7 @@ def _whole_range(
     return lower.clip(0, 1), upper.clip(0, 1)
 
 
-def _outer_range(
-    response: np.ndarray, low: np.ndarray, high: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _outer_range(response: Array, low: Array, high: Array) -> tuple[Array, Array]:
     """Return a range that holds `_whole_range`, from each class's own score alone.
 
     With a share t, its mean lies between t own + (1 - t) least and t own + (1 - t) most, where

@@ -1,19 +1,27 @@
 """What every scorer does, and what is common to those that learn from labelled rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import helmert
 
-from mmdlib._arrays import Array, Rows, averaging_matrix, take
-from mmdlib._toolkit.inference import combining, designs
-from mmdlib._toolkit.inference.goodness_of_fit import FitTest
-from mmdlib._toolkit.inference.intervals import Shares, clear_contrasts, share_intervals, unmixed
+from mmdlib._arrays import Array, Rows, take
+from mmdlib._toolkit.inference import designs, weighting
+from mmdlib._toolkit.inference.goodness_of_fit import Fit, FitTest
+from mmdlib._toolkit.inference.group_effects import GroupEffect
+from mmdlib._toolkit.inference.intervals import (
+    Classes,
+    Shares,
+    Unmixed,
+    contrast_basis,
+    share_intervals,
+    unmix,
+    unmixing,
+)
 from mmdlib._toolkit.notices import Notice, notify, warn
 from mmdlib._toolkit.result import Estimate
 from mmdlib._toolkit.scorers.findings import Findings
@@ -21,15 +29,15 @@ from mmdlib._toolkit.scorers.summary import Summary
 from mmdlib._toolkit.tables.blocks import Block, Encoding
 from mmdlib._toolkit.tables.copies import Repeats, digests
 from mmdlib._toolkit.tables.labelled import Labelled
-from mmdlib._toolkit.tables.names import quote
+from mmdlib._toolkit.tables.names import quoted
 from mmdlib.kernels import Kernel
 
 _NAMED = 10  # classes in one notice
-_UNLIKE = Notice(
+_SELDOM_RECUR = Notice(
     "repeats",
-    "Many labelled rows repeat one another, but too few of them recur here for all the repeats to "
-    "be real. Copies bias the estimate, and make its intervals too narrow.",
-    "Remove the labelled rows that annotators or oversampling repeated, and fit again.",
+    "Many labelled rows repeat one another, but too few of them recur here: either some are "
+    "copies, or these rows come from another source. Copies would bias the estimate.",
+    "If labelling or oversampling made copies, remove those; if not, set drop_copies=False.",
 )
 _UNFAMILIAR = Notice(
     "mostly unfamiliar",
@@ -44,14 +52,16 @@ class Scorer(ABC):
     classes: np.ndarray
     encoder: Encoding
     seed: int
+    #: Repeats among the labelled rows, if they are common.
+    repeats: Repeats | None = None
 
     @abstractmethod
     def __call__(self, rows: Rows) -> Array:
         """Return the scores of some encoded rows: how much each looks like each class."""
 
     @abstractmethod
-    def examine(self, block: Block, scores: Array | None = None) -> Summary:
-        """Return all that `estimate` needs. An audit has computed the rows' `scores` already."""
+    def summarise(self, block: Block) -> Summary:
+        """Return all that `estimate` needs."""
 
     @abstractmethod
     def estimate(self, summary: Summary, level: float) -> Estimate:
@@ -67,7 +77,7 @@ class Scorer(ABC):
 
     def histogram(self, summary: Summary) -> Array:
         """Return the `pooling.histogram` of the `probabilities` in a set with an audit."""
-        return summary.mean("histogram")
+        return summary.histogram / summary.weight
 
     def ranks(self, scores: Array) -> Array:
         """Return numbers that sort the rows by their likeliest class, and then by confidence."""
@@ -77,11 +87,15 @@ class Scorer(ABC):
         """Return which of these rows are among those that the scores were learnt from."""
         return np.zeros(len(block.positions), bool)
 
-    def prepare(self) -> None:  # noqa: B027
-        """Build whatever `examine` would build on first use, so that not every worker does."""
+    def before_grouping(self, block: Block) -> Block:
+        """Return the block, with its scores if many small groups would be slow to score."""
+        return block
 
-    def knowing(self, labels: np.ndarray) -> Self:
-        """Return the scorer for an audit with these labels. Few learn their classes from it."""
+    def prepare(self) -> None:  # noqa: B027
+        """Build whatever `summarise` would build on first use, so that not every worker does."""
+
+    def with_classes_of(self, labels: np.ndarray) -> Self:
+        """Return the scorer for an audit with these labels. Only guesses lack classes till then."""
         return self
 
 
@@ -92,25 +106,28 @@ class FittedScorer(Scorer):
     given_kernels: Sequence[Kernel] | None = None
     #: The user's own classifier.
     classifier: Any = None
-    #: Repeats among the labelled rows, if they are common; and the scorer that counts each once.
-    repeats: Repeats | None = None
-    thinned: "FittedScorer | None" = None
+    #: Learns the `thinned` scorer, if there are `repeats`.
+    learn_thinned: "Callable[[], FittedScorer | None] | None" = None
+    #: In the copy that serves one group of U: its labelled rows, and the columns that define it.
+    group: GroupEffect | None = None
+    grouped_by: Sequence[Hashable] = ()
 
     def __init__(self, labelled: Labelled, rng: np.random.Generator, kernel: Any = None) -> None:
         """Rows that are raw objects need the `kernel` that reads them, for the fit test."""
         self.labelled, self.classes, self.encoder = labelled, labelled.classes, labelled.encoder
         self.seed, self._raw_kernel = int(rng.integers(2**32)), kernel
+        self.by_class = Classes(labelled.codes)
 
     @abstractmethod
-    def summarise(self, block: Block, scores: Array | None = None) -> Summary:
-        """Return just the sums that `ratios` needs."""
+    def sum_scores(self, block: Block) -> Summary:
+        """Return just the sum that `match` needs."""
 
     @abstractmethod
-    def ratios(self, summary: Summary) -> Array:
-        """Return the estimated shares."""
+    def match(self, summary: Summary) -> Array:
+        """Return the shares, if each class is distributed as in the labelled rows."""
 
     @abstractmethod
-    def matched(self, summary: Summary, ratios: Array) -> tuple[Array, Array]:
+    def matched_features(self, summary: Summary, ratios: Array) -> tuple[Array, Array]:
         """Return the C features whose means are matched at this estimate.
 
         The first array (n, C) holds their values at the labelled rows, each computed without the
@@ -122,13 +139,24 @@ class FittedScorer(Scorer):
         return FitTest(self.labelled.rows, self.labelled.codes, self.seed, self._raw_kernel)
 
     @cached_property
+    def relevant_test(self) -> FitTest:
+        """The fit test, with each column weighted by how closely it is related to the class."""
+        emphasis = self.findings.emphasis(self.labelled)
+        if emphasis is None:
+            return self.fit_test
+        return FitTest(self.labelled.rows, self.labelled.codes, self.seed, emphasis=emphasis)
+
+    @cached_property
     def findings(self) -> Findings:
         return Findings(self.labelled)
 
+    @cached_property
+    def thinned(self) -> "FittedScorer | None":
+        """The scorer that counts each family of repeats once. It is learnt on first use."""
+        return self.learn_thinned() if self.learn_thinned else None
+
     def prepare(self) -> None:
-        _ = self.fit_test, self.findings
-        if self.thinned:
-            self.thinned.prepare()
+        _ = self.fit_test, self.relevant_test
 
     @cached_property
     def _digests(self) -> pd.Index:
@@ -137,117 +165,182 @@ class FittedScorer(Scorer):
     def learnt(self, block: Block) -> np.ndarray:
         return self._digests.get_indexer(digests(block.rows)) >= 0
 
-    def watch(self, block: Block) -> Summary:
-        """Return what `predict` needs."""
-        return Summary.in_parts(self.examine if self.repeats else self._with_extremes, block)
+    # From rows to a summary.
+
+    def summarise_for_predict(self, block: Block) -> Summary:
+        """Return only what `predict` needs."""
+        return Summary.in_parts(self._summarise_briefly, block)
+
+    def _summarise_briefly(self, block: Block) -> Summary:
+        extremes = self.findings.extremes(block.rows, len(block.positions))
+        summary = replace(self.sum_scores(block), extremes=extremes)
+        if self.repeats is None:
+            return summary
+        recurring = self.repeats.sums(block.rows, block.weights_or_ones)
+        thinned = self.thinned.summarise(replace(block, scores=None)) if self.thinned else None
+        return replace(summary, recurring=recurring, thinned=thinned)
+
+    def summarise(self, block: Block) -> Summary:
+        summary = self._with_landmarks(self._summarise_briefly(block), block)
+        summary = replace(summary, columns=self.findings.sums(block.rows, block.weights_or_ones))
+        if block.weights is None:
+            return summary
+        once = replace(block, weights=np.sign(block.weights))
+        return replace(summary, unweighted=self._with_landmarks(self.sum_scores(once), once))
+
+    def _with_landmarks(self, summary: Summary, block: Block) -> Summary:
+        """Add the sums of both fit tests, unless the summary has them."""
+        if summary.landmarks is not None:
+            return summary
+        sums = relevant = self.fit_test.sums(block.rows, block.weights_or_ones)
+        if self.relevant_test is not self.fit_test:
+            relevant = self.relevant_test.sums(block.rows, block.weights_or_ones)
+        return replace(summary, landmarks=sums, relevant_landmarks=relevant)
+
+    # From a summary to an answer.
 
     def predict(self, summary: Summary) -> tuple[Array, bool]:
         """Return the shares, and whether the labelled rows can be independent. Warn of doubts."""
-        summary = summary.familiar or summary
-        for doubt in self.findings.doubts(summary.extremes):
+        familiar = summary.familiar
+        for doubt in self.findings.doubts(familiar.extremes):
             warn(doubt)
-        if self.repeats is None:
-            return self.ratios(summary), True
-        own = self._from_all_rows(summary, 0.95)
-        found, dependent = self._judging_repeats(own, summary)
-        if _UNLIKE in found.doubts:
-            warn(_UNLIKE)
+        ratios = self.ratios(familiar)
+        if not self._copies_suspected(familiar, ratios):
+            return ratios, True
+        found, dependent = self._judge_repeats(summary, self._from_all_rows(familiar, 0.95))
+        if _SELDOM_RECUR in found.doubts:
+            warn(_SELDOM_RECUR)
         return found.ratios, not dependent
-
-    def _with_extremes(self, block: Block, scores: Array | None = None) -> Summary:
-        """Return the summary, with the range of the columns that might give the label away."""
-        extremes = self.findings.extremes(block.rows, len(block.positions))
-        return replace(self.summarise(block, scores), extremes=extremes)
-
-    def examine(self, block: Block, scores: Array | None = None) -> Summary:
-        summary = self._with_extremes(block, scores)
-        if self.repeats:
-            summary = summary.including(
-                recurring=self.repeats.sums(block.rows, block.weights_or_ones)
-            )
-        if self.thinned:
-            summary = summary.including(thinned=self.thinned.examine(block))
-        if "landmarks" not in summary.sums:
-            summary = summary.including(landmarks=self.fit_test.sums(block.rows, block.weights))
-        return summary.including(columns=self.findings.sums(block.rows, block.weights_or_ones))
-
-    def intervals(self, summary: Summary, ratios: Array, level: float) -> Shares:
-        """Return the limits around matched shares, if the classes have not changed."""
-        held_out, mean = self.matched(summary, ratios)
-        codes = self.labelled.codes
-        return Shares(
-            ratios, *share_intervals(held_out, codes, mean, summary.weight, ratios, level)
-        )
-
-    def shares(self, summary: Summary, level: float) -> tuple[Shares, str]:
-        """Return the shares with their limits, and their basis."""
-        return self.intervals(summary, self.ratios(summary), level), "matching"
 
     def estimate(self, summary: Summary, level: float) -> Estimate:
         """The shares are those of the familiar rows. The limits let the rest be of any class."""
-        familiar = (summary.familiar or summary).effective()
-        found, _ = self._judging_repeats(self._from_all_rows(familiar, level), familiar)
+        familiar = summary.familiar.effective()
+        found = self._from_all_rows(familiar, level)
+        if self._copies_suspected(familiar, found.ratios):
+            found, _ = self._judge_repeats(summary, found)
         odd = min(summary.unfamiliar / summary.weight, 1)
+        if odd > 0.5:
+            found = found._with_doubts([_UNFAMILIAR])
         return replace(
             found,
             lower=(1 - odd) * found.lower,
             upper=(1 - odd) * found.upper + odd,
             rows=summary.rows,
             effective_rows=summary.weight,
-            _doubts=found._doubts + (_UNFAMILIAR,) * (odd > 0.5),
         )
 
-    def _judging_repeats(self, own: Estimate, summary: Summary) -> tuple[Estimate, bool]:
-        """Return the estimate to give, and whether U shows the labelled rows to be dependent."""
-        if self.repeats is None or summary.unfamiliar:  # with no familiar row, none can recur
-            return own, False
-        once = self.thinned.estimate(summary.sums["thinned"], own.level) if self.thinned else own
-        # Copies pull their class's estimate towards 0, and so does thinning real repeats.
-        ratios, lower = np.maximum(own.ratios, once.ratios), np.maximum(own.lower, once.lower)
-        verdict = self.repeats.judge(summary.mean("recurring"), ratios, lower, summary.weight)
-        found = once if verdict.thin else own
-        if verdict.doubtful or (verdict.thin and not self.thinned):
-            return replace(found, _doubts=(*found._doubts, _UNLIKE)), verdict.dependent
-        if verdict.thin:
-            notify(
-                "copies",
-                f"{self.repeats.surplus:,} of the {len(self.labelled.codes):,} labelled rows are "
-                "copies or near-copies of others. Where they do not recur among the unlabelled "
-                "rows, each counts once in the estimate; a guarantee needs them to be independent.",
-                "If they are separate cases, set drop_copies=False.",
-            )
-        return found, verdict.dependent
+    def ratios(self, summary: Summary) -> Array:
+        """Return the shares that `shares` would."""
+        return self.matched_ratios(summary)
+
+    def shares(self, summary: Summary, level: float, fit: Fit) -> tuple[Shares, str]:
+        """Return the shares with their limits, and their basis."""
+        ratios = self.matched_ratios(summary)
+        found = share_intervals(self.unmixed(summary, ratios), summary.weight, ratios, level)
+        return found, "matching"
+
+    def matched_ratios(self, summary: Summary) -> Array:
+        """Return the shares under label shift, from all the labelled rows or from the `group`'s."""
+        ratios = self.match(summary)
+        if self.group is None:
+            return ratios
+        g = unmix(*self.matched_features(summary, ratios), self.by_class)
+        return self.group.corrected(ratios, g)
+
+    def unmixed(self, summary: Summary, ratios: Array) -> Unmixed:
+        """Return the unmixed scores at this estimate."""
+        held_out, mean = self.matched_features(summary, ratios)
+        if self.group is None:
+            return unmix(held_out, mean, self.by_class)
+        moved = held_out + self.group.offsets(held_out)[self.labelled.codes]
+        return unmix(moved, mean, self.by_class, self.group.sizes)
+
+    def _fit(self, summary: Summary) -> Fit:
+        if summary.landmarks is None:  # `predict` had no need of the test
+            return Fit(np.nan, np.nan, 0.0)
+        return self.fit_test(summary.landmarks, summary.weight)
 
     def _from_all_rows(self, summary: Summary, level: float) -> Estimate:
-        shares, basis = self.shares(summary, level)
-        pvalue, misfit = self.fit_test(summary.sums["landmarks"], summary.weight)
+        """Return the estimate that counts every labelled row, repeated or not."""
+        fit = self._fit(summary)
+        shares, basis = self.shares(summary, level, fit)
+        if (plain := summary.unweighted) and (tilt := self._tilt(summary, plain)):
+            plain_fit = self._fit(plain)
+            # The weighted share is as noisy as one of the effective number of rows.
+            other = self.shares(plain * (summary.weight / plain.weight), level, plain_fit)
+            shares = tilt.combined(shares, other[0], level)
+            if tilt.chance > 0.5:
+                fit, basis = plain_fit, other[1]
         return Estimate(
             self.classes.copy(),
             **vars(shares),
             level=level,
             rows=summary.rows,
-            fit_pvalue=pvalue,
-            misfit=misfit,
+            fit_pvalue=fit.pvalue,
+            misfit=fit.misfit,
             basis=basis,
             effective_rows=summary.weight,
-            _doubts=self.findings.doubts(summary.extremes),
-            _moves=self.findings.moves(summary.sums["columns"], summary.weight, shares.ratios),
+            _doubts=self.findings.doubts(summary.extremes, self.grouped_by),
+            _moves=self.findings.moves(summary.columns, summary.weight, shares.ratios),
+            _own_labels=self.group is not None,
         )
+
+    def _tilt(self, weighted: Summary, plain: Summary) -> weighting.Tilt | None:
+        """Return how the weights follow the relevant columns within the classes."""
+        sets = [
+            weighting.Sample(s.relevant_landmarks / s.weight, s.weight, self.matched_ratios(s))
+            for s in (weighted, plain)
+        ]
+        variances = sets[0].ratios @ self.unmixed(weighted, sets[0].ratios).variances
+        return weighting.tilt(self.relevant_test, sets[0], sets[1], variances)
+
+    def _copies_suspected(self, familiar: Summary, ratios: Array) -> bool:
+        if self.repeats is None or familiar.unfamiliar:  # with no familiar row, none can recur
+            return False
+        return self.repeats.suspected(familiar.recurring, ratios, familiar.weight)
+
+    def _judge_repeats(self, summary: Summary, own: Estimate) -> tuple[Estimate, bool]:
+        """Return the estimate to give, and whether U shows the labelled rows to be dependent."""
+        assert self.repeats is not None
+        familiar, once = summary.familiar.effective(), own
+        if self.thinned and (again := summary.for_thinned()):
+            once = self.thinned.estimate(again, own.level)
+        # Copies pull their class's estimate towards 0, and so does thinning real repeats.
+        ratios, lower = np.maximum(own.ratios, once.ratios), np.maximum(own.lower, once.lower)
+        verdict = self.repeats.judge(familiar.recurring, ratios, lower, familiar.weight)
+        found = once if verdict.thin else own
+        if verdict.doubtful or (verdict.thin and once is own):
+            return found._with_doubts([_SELDOM_RECUR]), verdict.dependent
+        if verdict.thin:
+            notify(
+                "copies",
+                f"{self.repeats.surplus:,} of the {len(self.labelled.codes):,} labelled rows are "
+                "copies or near-copies of others. Where they do not recur among the unlabelled "
+                "rows, each counts once in the estimate; a guarantee needs them to be independent. "
+                "That does not undo SMOTE: rows made up between others still bias the estimate.",
+                "Leave out any made-up rows. If all are separate cases, set drop_copies=False.",
+            )
+        return found, verdict.dependent
+
+    # What the labelled rows alone say.
 
     def labelled_errors(self, summary: Summary, ratios: Array) -> Array:
         """Return each labelled row's part in the error of each share."""
-        (held_out, mean), codes = self.matched(summary, ratios), self.labelled.codes
-        scores, _ = unmixed(held_out, codes, mean, clear_contrasts(held_out, codes))
-        return combining.labelled_errors(scores, codes, ratios)
+        residuals = self.by_class.residuals(self.unmixed(summary, ratios).scores)
+        return residuals * (ratios / self.by_class.sizes)[self.labelled.codes, None]
+
+    def held_out_scores(self) -> Array:
+        """Return each labelled row's unmixed scores at equal shares, less 1/C."""
+        classes = len(self.classes)
+        summary = self.summarise(Block(take(self.labelled.rows, slice(1)), np.arange(1)))
+        held_out, _ = self.matched_features(summary, np.full(classes, 1 / classes))
+        means = self.by_class.means(held_out)
+        return (held_out - means.mean(axis=0)) @ unmixing(means, contrast_basis(classes))
 
     def separability(self) -> float:
         """How often a held-out labelled row is put in its own class; classes count equally."""
-        codes, classes = self.labelled.codes, len(self.classes)
-        summary = self.examine(Block(take(self.labelled.rows, slice(1)), np.arange(1)))
-        held_out, mean = self.matched(summary, np.full(classes, 1 / classes))
-        scores, _ = unmixed(held_out, codes, mean, helmert(classes).T)
-        hits = np.bincount(codes, scores.argmax(axis=1) == codes)
-        return float(np.mean(hits / np.bincount(codes)))
+        right = self.held_out_scores().argmax(axis=1) == self.labelled.codes
+        return float(self.by_class.means(right).mean())
 
     def _warn_if_inseparable(self, held_out: Array, class_means: Array) -> None:
         """Name the classes in any contrast Σ u_y Φ_y, with Σ u_y = 0, that is lost in the noise.
@@ -256,26 +349,23 @@ class FittedScorer(Scorer):
         Its class means estimate a contrast's squared length without bias, and its spread within
         the classes gives a standard error. The contrasts are the eigenvectors of ``class_means``.
         """
-        codes, gram = self.labelled.codes, (class_means + class_means.T) / 2
-        basis = helmert(len(gram)).T
+        gram, basis = (class_means + class_means.T) / 2, contrast_basis(len(class_means))
         lengths, vectors = np.linalg.eigh(basis.T @ gram @ basis)
-        contrasts, averaging = basis @ vectors, averaging_matrix(codes)
+        contrasts, by_class = basis @ vectors, self.by_class
 
         scores = held_out @ contrasts
-        means = averaging @ scores
-        variances = averaging @ (scores - means[codes]) ** 2 / np.bincount(codes)[:, None]
+        means = by_class.means(scores)
+        variances = by_class.means(by_class.residuals(scores) ** 2) / by_class.sizes[:, None]
         unbiased = (contrasts * means).sum(axis=0)
         standard_error = 2 * np.sqrt((contrasts**2 * variances).sum(axis=0))
 
         lost = (unbiased <= standard_error) | (lengths <= 1e-13 * np.abs(gram).max())
         if lost.any():
             part = (contrasts[:, lost] ** 2).sum(axis=1)
-            named = list(map(quote, self.classes[part >= min(0.1 * part.max(), np.sort(part)[-2])]))
-            if len(named) > _NAMED + 1:
-                named[_NAMED:] = [f"and {len(named) - _NAMED} more"]
+            named = self.classes[part >= min(0.1 * part.max(), np.sort(part)[-2])].tolist()
             notify(
                 "inseparable",
-                f"The classes {', '.join(named)} cannot be told apart with these labelled rows "
-                "and this kernel, so their separate shares are unreliable. Label more rows, add "
-                "columns, try another kernel, or merge these classes.",
+                f"The classes {quoted(named, _NAMED)} cannot be told apart with these labelled "
+                "rows and this kernel, so their separate shares are unreliable. Label more rows, "
+                "add columns, try another kernel, or merge these classes.",
             )

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from mmdlib._arrays import Array, Codes, Rows, dense
+from mmdlib._toolkit.inference.goodness_of_fit import relevance
+from mmdlib._toolkit.inference.intervals import Classes
 from mmdlib._toolkit.notices import Notice
 from mmdlib._toolkit.result import Move
 from mmdlib._toolkit.tables.features import RUN_LENGTHS, Feature
@@ -24,7 +26,7 @@ _GLANCE = 64  # rows, which nearly always show that every column varies
 _WATCHED = 30  # features of one column
 _LISTED = 8  # moves of each of the two kinds
 _LONGEST_WORD = 20  # some scripts have no spaces
-_TEXTS = 5_000  # enough to find the common words
+_SAMPLE = 5_000  # rows, enough to find the common words and the relevant columns
 _MOST_RUNS = 0.6  # the part of a word's runs of characters that must move with it
 
 
@@ -45,12 +47,11 @@ class Extremes:
 class ColumnProfile:
     """Each feature's mean and variance in each class. `origins` numbers the column it came from."""
 
-    def __init__(self, rows: Rows, codes: Codes, origins: Codes) -> None:
-        self._sizes, self._origins = np.bincount(codes), origins
-        averaging = sparse.csr_array((1 / self._sizes[codes], (codes, np.arange(len(codes)))))
-        self._means = dense(averaging @ rows)
+    def __init__(self, rows: Rows, classes: Classes, origins: Codes) -> None:
+        self._sizes, self._origins = classes.sizes, origins
+        self._means = dense(classes.means(rows))
         squares = dense(
-            averaging @ (rows * rows if sparse.issparse(rows) else (rows - rows[0]) ** 2)
+            classes.means(rows * rows if sparse.issparse(rows) else (rows - rows[0]) ** 2)
         )
         offsets = self._means if sparse.issparse(rows) else self._means - rows[0]
         self._variances = np.maximum(squares - offsets**2, 0)
@@ -60,8 +61,10 @@ class ColumnProfile:
 
         telling = between / self._spread**2 >= TELLING
         suspects = np.unique(origins[telling]) if np.ptp(origins) > 0 else origins[:0]
-        liveliest = np.lexsort((-total, ~telling))
-        watched = [liveliest[origins[liveliest] == column][:_WATCHED] for column in suspects]
+        most_variable = np.lexsort((-total, ~telling))
+        watched = [
+            most_variable[origins[most_variable] == column][:_WATCHED] for column in suspects
+        ]
         self._watched = np.concatenate([origins[:0], *watched])
 
     def sums(self, rows: Rows, weights: Array) -> Any:
@@ -76,18 +79,19 @@ class ColumnProfile:
         for part in (rows[:_GLANCE], rows):
             values = dense(part[:, self._watched])
             found = Extremes(rows.shape[0], values.min(axis=0), values.max(axis=0))
-            if not self.stuck(found).size and found.rows >= FEWEST_ROWS:
+            if rows.shape[0] <= _GLANCE or not self.stuck(found):
                 break
         return found
 
-    def stuck(self, extremes: Extremes) -> Codes:
+    def stuck(self, extremes: Extremes) -> list[int]:
         """Return the columns that tell the labelled classes apart, yet never vary in U.
 
         Such a column was often filled in after the label was known.
         """
+        if extremes.rows < FEWEST_ROWS:
+            return []
         columns = self._origins[self._watched]
-        varied = columns[(extremes.greatest > extremes.least) | (extremes.rows < FEWEST_ROWS)]
-        return np.setdiff1d(columns, varied)
+        return sorted(set(columns) - set(columns[extremes.greatest > extremes.least]))
 
     def shifts(self, sums: Any, rows: float, ratios: Array) -> tuple[Array, Array]:
         """Return how far each feature's mean is from the labelled rows', and from the mixture's.
@@ -118,12 +122,25 @@ class Findings:
         self._columns = list(dict.fromkeys(column for column, _ in self._names))
         number = {column: k for k, column in enumerate(self._columns)}
         origins = np.array([number[column] for column, _ in self._names])
-        self._profile = ColumnProfile(self._features(rows, len(codes)), codes, origins)
+        self._profile = ColumnProfile(self._features(rows, len(codes)), Classes(codes), origins)
         self._in_text = np.array([self._kinds.get(column) == "text" for column, _ in self._names])
         self._words: dict[Hashable, tuple[Codes, list[str], Any]] = {}
 
     def _features(self, rows: Rows, count: int) -> Rows:
         return np.zeros((count, 1)) if self._raw else rows
+
+    def emphasis(self, labelled: Labelled) -> Array | None:
+        """Return each feature's `relevance`, or None if all are to count alike.
+
+        A text keeps its full weight, and a sparse matrix of the user's is taken for a text.
+        """
+        rows, codes, others = labelled.rows, labelled.codes, np.flatnonzero(~self._in_text)
+        if self._raw or not len(others) or (sparse.issparse(rows) and not self._kinds):
+            return None
+        some = np.linspace(0, len(codes) - 1, min(len(codes), _SAMPLE)).astype(np.intp)
+        emphasis = np.ones(len(self._names))
+        emphasis[others] = relevance(dense(rows[some][:, others]), codes[some])
+        return emphasis if np.ptp(emphasis) else None
 
     def sums(self, rows: Rows, weights: Array) -> Any:
         """Return the weighted sum of each feature."""
@@ -133,9 +150,10 @@ class Findings:
         """Return the range of the features that `doubts` looks at, over `count` rows."""
         return self._profile.extremes(self._features(rows, count))
 
-    def doubts(self, extremes: Extremes | None) -> tuple[Notice, ...]:
-        """Return a notice of the columns that seem to give the label away, if any do."""
+    def doubts(self, extremes: Extremes | None, by: Sequence[Hashable] = ()) -> tuple[Notice, ...]:
+        """Return a notice of the columns that seem to give the label away, other than `by`."""
         stuck = [self._columns[k] for k in self._profile.stuck(extremes)] if extremes else []
+        stuck = [column for column in stuck if column not in by]
         if not stuck:
             return ()
         text = (
@@ -147,9 +165,11 @@ class Findings:
 
     def moves(self, sums: Any, rows: float, ratios: Array) -> tuple[Move, ...]:
         """Return the features that moved most, and those that the shares explain least."""
+        if sums is None:  # `predict` does not ask
+            return ()
         changes = np.array(self._profile.shifts(sums, rows, ratios))
         found: dict[Feature, Move] = {}
-        for change in changes:
+        for change in changes[changes.any(axis=1)]:
             moved = [(self._names[j], [j]) for j in _largest(change * ~self._in_text)]
             for column in self._columns if change[self._in_text].any() else []:
                 if self._kinds.get(column) == "text":
@@ -190,7 +210,7 @@ def _vocabulary(texts: Any, column: Hashable, names: list[Feature]) -> tuple[Cod
     """
     own = {name.detail: j for j, name in enumerate(names) if name.column == column}
     counts: Counter[str] = Counter()
-    for text, count in Counter(folded(" ".join(texts.dropna()[:_TEXTS])).split()).items():
+    for text, count in Counter(folded(" ".join(texts.dropna()[:_SAMPLE])).split()).items():
         letters = (c if unicodedata.category(c)[0] in "LMN" or c in "'’" else " " for c in text)
         counts.update({word.strip("'’"): count for word in "".join(letters).split()})
     words = [w for w, n in counts.most_common() if n > 1 and 1 < len(w) <= _LONGEST_WORD]

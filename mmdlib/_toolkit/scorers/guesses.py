@@ -87,13 +87,13 @@ class Answers(Guesses):
     def ranks(self, scores: Array) -> Array:
         return scores[:, 0]
 
-    def examine(self, block: Block, scores: Array | None = None) -> Summary:
+    def summarise(self, block: Block) -> Summary:
         answers = block.rows[:, 0].astype(np.intp)
         entries = block.weights_or_ones, (np.zeros_like(answers), answers)
-        return Summary.of(block, answers=sparse.csr_array(entries, shape=(1, _BUCKETS)))
+        return Summary.of(block, sparse.csr_array(entries, shape=(1, _BUCKETS)))
 
     def guesses(self, summary: Summary, ratios: Array, scores: Array) -> tuple[Array, Array]:
-        wanted, sums = _hashes(self.classes), summary.sums["answers"]
+        wanted, sums = _hashes(self.classes), summary.scores
         totals = pd.Series(sums.data, sums.indices).reindex(wanted, fill_value=0).to_numpy()
         return (scores == wanted).astype(np.float64), totals / summary.weight
 
@@ -104,7 +104,7 @@ class Answers(Guesses):
         _, mean = self.guesses(summary, np.zeros(0), np.zeros((0, 1)))
         return pooling.histogram(np.outer([0, 1], np.ones(len(mean))), np.array([1 - mean, mean]))
 
-    def knowing(self, labels: np.ndarray) -> Self:
+    def with_classes_of(self, labels: np.ndarray) -> Self:
         _check_some(labels)
         scorer = copy.copy(self)
         scorer.classes = with_new_classes(self.classes, labels)
@@ -123,16 +123,16 @@ class Probabilities(Guesses):
                 raise context.refuse(table[name][negative], "is negative, and so no probability")
         return (values + 1e-300) / np.sum(values + 1e-300, axis=1, keepdims=True)
 
-    def examine(self, block: Block, scores: Array | None = None) -> Summary:
-        return Summary.of(block, probabilities=block.weights_or_ones @ block.rows)
+    def summarise(self, block: Block) -> Summary:
+        return Summary.of(block, block.weights_or_ones @ block.rows)
 
     def guesses(self, summary: Summary, ratios: Array, scores: Array) -> tuple[Array, Array]:
-        return scores, summary.mean("probabilities")
+        return scores, summary.mean_scores
 
     def probabilities(self, scores: Array) -> Array:
         return scores
 
-    def knowing(self, labels: np.ndarray) -> Self:
+    def with_classes_of(self, labels: np.ndarray) -> Self:
         """Name the classes as the audit does: "spam" for the column "p_spam", or 1 for "p1".
 
         A label that matches no column stays a class of its own, so no labelling is wasted.

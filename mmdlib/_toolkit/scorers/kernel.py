@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -35,18 +36,18 @@ class MeanScorer(FittedScorer):
     def __call__(self, rows: Rows) -> Array:
         return self._unmixed(self.features(rows))
 
-    def matched(self, summary: Summary, ratios: Array) -> tuple[Array, Array]:
-        return self.held_out, summary.mean("features")
+    def matched_features(self, summary: Summary, ratios: Array) -> tuple[Array, Array]:
+        return self.held_out, summary.mean_scores
 
-    def examine(self, block: Block, scores: Array | None = None) -> Summary:
-        summary = super().examine(block, scores)
-        if scores is None:
+    def summarise(self, block: Block) -> Summary:
+        summary = super().summarise(block)
+        if block.scores is None:
             return summary
-        return summary.including(guesses=block.weights_or_ones @ scores.clip(0, 1))
+        return replace(summary, guesses=block.weights_or_ones @ block.scores.clip(0, 1))
 
     def guesses(self, summary: Summary, ratios: Array, scores: Array) -> tuple[Array, Array]:
         """Scores have no bounds, and a few wild ones that an audit missed would bias it."""
-        return scores.clip(0, 1), summary.mean("guesses")
+        return scores.clip(0, 1), summary.guesses / summary.weight
 
     def probabilities(self, scores: Array) -> Array:
         """As in linear discriminant analysis: a score is its class's indicator, plus noise."""
@@ -136,25 +137,25 @@ class KernelScorer(MeanScorer):
     def features(self, rows: Rows) -> Array:
         return self._embeddings.witness(rows)[0]
 
-    def summarise(self, block: Block, scores: Array | None = None) -> Summary:
+    def sum_scores(self, block: Block) -> Summary:
         if block.weights is None:
-            return Summary.of(block, features=self._embeddings.sums(block.rows)[0])
+            return Summary.of(block, self._embeddings.sums(block.rows)[0])
         sums = self._embeddings.means(block.rows, block.weights[None])[0, 0]
-        return Summary.of(block, features=sums)
+        return Summary.of(block, sums)
 
-    def examine(self, block: Block, scores: Array | None = None) -> Summary:
-        summary, features = super().examine(block, scores), self._cross_fitted
+    def summarise(self, block: Block) -> Summary:
+        summary, features = super().summarise(block), self._cross_fitted
         if features is None:
             return summary
-        return summary.including(cross_fitted=features.sums(block.rows, block.weights_or_ones))
+        return replace(summary, cross_fitted=features.sums(block.rows, block.weights_or_ones))
 
-    def ratios(self, summary: Summary) -> Array:
-        return matching.match(self.class_means, summary.mean("features"))
+    def match(self, summary: Summary) -> Array:
+        return matching.match(self.class_means, summary.mean_scores)
 
-    def matched(self, summary: Summary, ratios: Array) -> tuple[Array, Array]:
-        if self._cross_fitted is None:
-            return super().matched(summary, ratios)
-        return self._cross_fitted.held_out, summary.mean("cross_fitted")
+    def matched_features(self, summary: Summary, ratios: Array) -> tuple[Array, Array]:
+        if summary.cross_fitted is None or self._cross_fitted is None:
+            return super().matched_features(summary, ratios)
+        return self._cross_fitted.held_out, summary.cross_fitted / summary.weight
 
 
 class FeatureScorer(MeanScorer):
@@ -181,9 +182,9 @@ class FeatureScorer(MeanScorer):
             )
         return scores
 
-    def summarise(self, block: Block, scores: Array | None = None) -> Summary:
-        return Summary.of(block, features=block.weights_or_ones @ self.features(block.rows))
+    def sum_scores(self, block: Block) -> Summary:
+        return Summary.of(block, block.weights_or_ones @ self.features(block.rows))
 
-    def ratios(self, summary: Summary) -> Array:
+    def match(self, summary: Summary) -> Array:
         means = self.class_means
-        return simplex.solve(means @ means.T, means @ summary.mean("features"))
+        return simplex.solve(means @ means.T, means @ summary.mean_scores)

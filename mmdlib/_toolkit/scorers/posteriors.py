@@ -7,11 +7,12 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GroupKFold
 
-from mmdlib._arrays import Array, Codes, Rows, averaging_matrix, take, tiles
+from mmdlib._arrays import Array, Codes, Rows, take, tiles
 from mmdlib._checks import progress
 from mmdlib._compiled import ordered_sum
-from mmdlib._toolkit.inference import drift, drift_sources
-from mmdlib._toolkit.inference.intervals import Shares
+from mmdlib._toolkit.inference import combining, drift, drift_sources
+from mmdlib._toolkit.inference.goodness_of_fit import Fit
+from mmdlib._toolkit.inference.intervals import Shares, share_intervals
 from mmdlib._toolkit.notices import Notice, notify, warn
 from mmdlib._toolkit.result import Estimate
 from mmdlib._toolkit.scorers.base import FittedScorer
@@ -23,12 +24,13 @@ from mmdlib._toolkit.tables.blocks import Block
 from mmdlib._toolkit.tables.labelled import Labelled
 
 _BLOCK, _FOLDS = 4096, 4
+_FEW_CLASSES = 32  # whose posteriors take little room while their rows wait for their group
 _UNSEEN = 1e-9  # the posterior of a class that only the held-out sources have
 _GUESSED = Notice(
     "sampling guessed",
     "The two largest classes have nearly equal numbers of labels, perhaps by design. So the "
-    "labelled shares count only in part in the allowance for drift.",
-    "Say which it is: set sampling to 'random' or 'designed'.",
+    "allowance for drift had to guess how far the labelled shares are those of the world.",
+    "Say which it is: set sampling='random' or sampling='designed'.",
 )
 
 
@@ -56,7 +58,7 @@ class PosteriorScorer(FittedScorer):
 
         held_out = self.posteriors.held_out
         self._solver = ShareSolver(held_out, codes)
-        self._warn_if_inseparable(held_out, averaging_matrix(codes) @ held_out)
+        self._warn_if_inseparable(held_out, self.by_class.means(held_out))
 
     def learn_from_sources(self, sources: Codes, rng: np.random.Generator) -> None:
         """Set `source_model`, or say why not."""
@@ -66,10 +68,10 @@ class PosteriorScorer(FittedScorer):
                 f"there are too few sources ({len(np.unique(sources))}). Label several rows from "
                 f"each of at least {drift_sources.FEWEST}"
             )
-        elif not self.randomness:
+        elif self.randomness < 0.5:
             reason = (
                 "a design, such as equal numbers of labels in the classes, hides the sources' own "
-                "shares. Label rows at random within each source, and set sampling to 'random'"
+                "shares. Label rows at random within each source, and set sampling='random'"
             )
         else:
             posteriors: Array | None = self.posteriors.held_out
@@ -86,78 +88,86 @@ class PosteriorScorer(FittedScorer):
             f"Nothing was learnt from groups: {reason}. Drift is judged by the misfit alone.",
         )
 
-    @property
-    def _pulls(self) -> bool:
-        """Whether drift may move the estimate. It never does towards shares that were designed."""
-        return self.drift and self.randomness > 0
-
     def __call__(self, rows: Rows) -> Array:
         return self.posteriors(rows)
 
-    def summarise(self, block: Block, scores: Array | None = None) -> Summary:
-        fit_test = self.fit_test if self._pulls else None
+    def before_grouping(self, block: Block) -> Block:
+        if len(self.classes) > _FEW_CLASSES:
+            return block
+        scores = np.empty((len(block.positions), len(self.classes)))
 
+        def fill(tile: slice) -> int:
+            scores[tile] = self(take(block.rows, tile))
+            return 0
+
+        ordered_sum(fill, tiles(scores, _BLOCK), threads=self.classifier is None)
+        return replace(block, scores=scores)
+
+    def sum_scores(self, block: Block) -> Summary:
         def summary(tile: slice) -> Summary:
             part = block[tile]
-            table = tabulate(self(part.rows) if scores is None else scores[tile], part.weights)
-            if fit_test is None:
-                return Summary.of(part, table=table)
-            return Summary.of(part, table=table, landmarks=fit_test.sums(part.rows, part.weights))
+            scores = self(part.rows) if part.scores is None else part.scores
+            found = Summary.of(part, tabulate(scores, part.weights))
+            tested = self.drift and (self.randomness or self.repeats)
+            return self._with_landmarks(found, part) if tested else found
 
         return ordered_sum(summary, tiles(block.rows, _BLOCK), threads=self.classifier is None)
 
-    def ratios(self, summary: Summary) -> Array:
-        matched = self._solver(summary.sums["table"])
-        if not self._pulls:
-            return matched
-        if self.source_model is not None:
-            return self.shares(summary, 0.95)[0].ratios
-        excess = self._excess(summary)
-        return self._allowance(summary, matched, excess).ratios if excess else matched
+    def match(self, summary: Summary) -> Array:
+        return self._solver(summary.scores)
 
-    def shares(self, summary: Summary, level: float) -> tuple[Shares, str]:
-        matched, excess = self._solver(summary.sums["table"]), self._excess(summary)
-        own = self._by_misfit(summary, matched, excess, level)
-        basis = "drift" if excess else "matching"
-        if not self.drift or self.source_model is None:
-            return own, basis
-        bins = occupied_bins(summary.sums["table"])
-        learnt = self.source_model.shares(bins, summary.weight, excess, own.ratios, level)
-        usual = own if level == 0.95 else self._by_misfit(summary, matched, excess, 0.95)
-        weight = self.randomness * drift_sources.credence(learnt.ratios, usual)
-        return drift_sources.blend(weight, learnt, own), "sources" if weight > 0.5 else basis
-
-    def _from_all_rows(self, summary: Summary, level: float) -> Estimate:
-        found = super()._from_all_rows(summary, level)
-        if 0 < self.randomness < 1 and self._excess(summary):
-            return replace(found, _doubts=(*found._doubts, _GUESSED))
-        return found
-
-    def matched(self, summary: Summary, ratios: Array) -> tuple[Array, Array]:
-        return self._solver.features(summary.sums["table"], ratios)
+    def matched_features(self, summary: Summary, ratios: Array) -> tuple[Array, Array]:
+        return self._solver.features(summary.scores, ratios)
 
     def guesses(self, summary: Summary, ratios: Array, scores: Array) -> tuple[Array, Array]:
-        return posteriors_at(ratios, summary.sums["table"], scores)
+        return posteriors_at(ratios, summary.scores, scores)
 
     def probabilities(self, scores: Array) -> Array:
         return drift.at_prior(scores, self.labelled_shares)
 
-    def _excess(self, summary: Summary) -> float:
-        return self.fit_test.excess(summary.sums["landmarks"], summary.weight) if self.drift else 0
+    def ratios(self, summary: Summary) -> Array:
+        if self.drift and self.randomness:
+            fit = self._fit(summary)
+            if fit.excess or self.source_model:
+                return self.shares(summary, 0.95, fit)[0].ratios
+        return self.matched_ratios(summary)
 
-    def _by_misfit(self, summary: Summary, matched: Array, excess: float, level: float) -> Shares:
-        """Return the shares and their limits, with an allowance for this much misfit."""
-        shares = self.intervals(summary, matched, level)
-        if not excess:
-            return shares
-        allowance = self._allowance(summary, matched, excess)
-        return drift.widened(shares, allowance, self.labelled_shares, level)
+    def shares(self, summary: Summary, level: float, fit: Fit) -> tuple[Shares, str]:
+        if self.drift and fit.excess:
+            excess = self.relevant_test(summary.relevant_landmarks, summary.weight).excess
+            own, basis = self._by_misfit(summary, excess, fit, level), "drift"
+        else:
+            excess, (own, basis) = 0.0, super().shares(summary, level, fit)
+        if self.source_model is None or self.grouped_by:  # a labelled group is no new source
+            return own, basis
+        bins = occupied_bins(summary.scores)
+        learnt = self.source_model.shares(bins, summary.weight, excess, own.ratios, level)
+        # Which answer is given must not depend on the level.
+        usual = own if level == 0.95 else self._by_misfit(summary, excess, fit, 0.95)
+        return (own, basis) if drift_sources.disagree(learnt.ratios, usual) else (learnt, "sources")
 
-    def _allowance(self, summary: Summary, matched: Array, excess: float) -> drift.Allowance:
-        held_out, _ = self.matched(summary, matched)
-        variances = drift.row_variances(held_out, self.labelled.codes, matched)
-        bins, labelled = occupied_bins(summary.sums["table"]), self.labelled_shares
-        return drift.allow(matched, bins, labelled, self.randomness, excess, variances)
+    def _by_misfit(self, summary: Summary, excess: float, fit: Fit, level: float) -> Shares:
+        """Allow for the misfit δ² = `excess` in the relevant columns. `fit` is that of them all."""
+        matched, labelled = self.matched_ratios(summary), self.labelled_shares
+        g = self.unmixed(summary, matched)
+        per_row = matched @ g.variances
+        caution = self.randomness * drift.caution(matched, labelled, excess * per_row)
+        ratios = matched
+        if caution:
+            cautious = drift.cautious_shares(occupied_bins(summary.scores), labelled)
+            ratios = (1 - caution) * matched + caution * cautious
+
+        excess = drift.interval_excess(excess, fit.excess)
+        tails = (1 - caution) * drift.TAILS + caution
+        variance = excess * tails**2 * per_row + drift.confusion_variance(ratios, labelled, excess)
+        found = share_intervals(g, summary.weight, matched, level)
+        return combining.with_error(found, ratios, variance, level)
+
+    def _from_all_rows(self, summary: Summary, level: float) -> Estimate:
+        found = super()._from_all_rows(summary, level)
+        if 0 < self.randomness < 1 and found.basis == "drift":
+            return found._with_doubts([_GUESSED])
+        return found
 
 
 def _held_out_by_source(

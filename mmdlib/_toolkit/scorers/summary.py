@@ -5,7 +5,7 @@ answer.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -54,79 +54,82 @@ class Audited:
 
 @dataclass(frozen=True)
 class Summary:
-    """Some rows of U: their number, Σw, Σw², and the weighted `sums` that a scorer asked for.
+    """Some rows of U: their number, Σw, Σw², and weighted sums over them.
 
-    If rows of some weight are `unfamiliar`, that weight is given, with the summary of the `others`.
+    A sum is None if nobody asked for it, and so is its total with any other summary.
     """
 
     rows: int
     weight: float
     squared_weights: float
-    sums: dict[str, Any]  # arrays, sparse ones, or the summary of another scorer
+    scores: Any  # the scorer's own sum, from which it finds the shares
+    landmarks: Any = None  # the features of the fit test
+    relevant_landmarks: Any = None  # and of the test on the columns that are related to the class
+    columns: Any = None  # the encoded rows themselves
+    recurring: Any = None  # the rows that match a labelled one: see `Repeats.sums`
+    cross_fitted: Any = None  # the features under the kernels of the folds
+    guesses: Any = None  # an audit's guesses, where `scores` does not give their mean
+    histogram: Any = None  # the probabilities, for pooling
+    pilot: Any = None  # the features of a certificate
+    unfamiliar: float = 0.0  # the weight of the unfamiliar rows
     extremes: Extremes | None = None
     audited: Audited | None = None
-    unfamiliar: float = 0.0
-    others: "Summary | None" = None
+    unweighted: "Summary | None" = None  # the rows of positive weight, each counted once
+    thinned: "Summary | None" = None  # the same rows, for the scorer that counts repeats once
+    read_thinned: "Callable[[], Summary] | None" = None  # or a way to read them again for it
+    others: "Summary | None" = None  # the familiar rows, if some are not
 
     @classmethod
-    def of(cls, block: Block, **sums: Any) -> "Summary":
+    def of(cls, block: Block, scores: Any) -> "Summary":
         w = block.weights_or_ones
-        return cls(len(w), float(w.sum()), float(np.sum(w**2)), sums)
+        return cls(len(w), float(w.sum()), float(np.sum(w**2)), scores)
 
     @classmethod
-    def in_parts(
-        cls, summarise: Callable[..., "Summary"], block: Block, *scores: Array
-    ) -> "Summary":
-        """Return ``summarise(block, *scores)``, with the unfamiliar rows kept apart."""
+    def in_parts(cls, summarise: Callable[[Block], "Summary"], block: Block) -> "Summary":
+        """Return ``summarise(block)``, with the unfamiliar rows kept apart."""
         if block.unfamiliar is None or not block.unfamiliar.any():
-            return summarise(block, *scores)
+            return summarise(block)
         parts = filter(len, map(np.flatnonzero, (block.unfamiliar, ~block.unfamiliar)))
-        odd, *rest = (summarise(block[rows], *(s[rows] for s in scores)) for rows in parts)
+        odd, *rest = (summarise(block[rows]) for rows in parts)
         return sum(rest, replace(odd, unfamiliar=odd.weight))
 
     @property
-    def familiar(self) -> "Summary | None":
-        """The summary of the familiar rows, if any has weight."""
-        found = self.others if self.unfamiliar else self
-        return found if found and found.weight else None
+    def familiar(self) -> "Summary":
+        """The summary of the familiar rows or, if none has weight, of all the rows."""
+        return self.others if self.others and self.others.weight else self
 
-    def including(self, **sums: Any) -> "Summary":
-        return replace(self, sums=self.sums | sums)
+    @property
+    def mean_scores(self) -> Array:
+        return self.scores / self.weight
+
+    def for_thinned(self) -> "Summary | None":
+        """Return the summary of the familiar rows for the scorer that counts repeats once."""
+        return self.read_thinned().familiar if self.read_thinned else self.familiar.thinned
 
     def __add__(self, other: "Summary") -> "Summary":
-        unfamiliar = self.unfamiliar + other.unfamiliar
-        others = [part for part in (self.familiar, other.familiar) if unfamiliar and part]
-        return Summary(
-            self.rows + other.rows,
-            self.weight + other.weight,
-            self.squared_weights + other.squared_weights,
-            {key: sums + other.sums[key] for key, sums in self.sums.items() if key in other.sums},
-            self.extremes + other.extremes if self.extremes and other.extremes else None,
-            self.audited + other.audited if self.audited and other.audited else None,
-            unfamiliar,
-            sum(others[1:], others[0]) if others else None,
-        )
+        pairs = {name: (getattr(self, name), getattr(other, name)) for name in _ADDED}
+        totals = {name: a + b for name, (a, b) in pairs.items() if a is not None and b is not None}
+        if totals["unfamiliar"]:
+            familiar = (part.others if part.unfamiliar else part for part in (self, other))
+            totals["others"] = sum(filter(None, familiar)) or None
+        return Summary(**totals)
 
     def __radd__(self, zero: int) -> "Summary":
         return self
 
     def __mul__(self, factor: float) -> "Summary":
         """Multiply every row's weight."""
-        return replace(
-            self,
-            weight=self.weight * factor,
-            squared_weights=self.squared_weights * factor**2,
-            sums={name: total * factor for name, total in self.sums.items()},
-            audited=self.audited and self.audited * factor,
-            unfamiliar=self.unfamiliar * factor,
-            others=self.others and self.others * factor,
-        )
-
-    def mean(self, name: str) -> Array:
-        return self.sums[name] / self.weight
+        sums = {name: getattr(self, name) for name in (*_WEIGHTED, "others")}
+        scaled = {name: total * factor for name, total in sums.items() if total is not None}
+        return replace(self, squared_weights=self.squared_weights * factor**2, **scaled)
 
     def effective(self) -> "Summary":
         """Rescale the weights to add up to Kish's effective number of rows, (Σw)² / Σw²."""
         if self.squared_weights == 0:
             raise ValueError("All the weights of a set are 0. Leave its rows out, or weight them.")
-        return self * (self.weight / self.squared_weights)
+        factor = self.weight / self.squared_weights
+        return self if factor == 1 else self * factor
+
+
+_ADDED = {field.name for field in fields(Summary)} - {"read_thinned", "others"}
+_WEIGHTED = _ADDED - {"rows", "squared_weights", "extremes", "unweighted", "thinned"}

@@ -39,6 +39,7 @@ class Block:
     audit: np.ndarray | None = None  # objects; None where a row was not checked
     chances: Array | None = None
     unfamiliar: np.ndarray | None = None
+    scores: Array | None = None  # the scorer's, if they have been computed
 
     def __getitem__(self, index: slice | Codes) -> "Block":
         parts = (getattr(self, field.name) for field in fields(self))
@@ -58,7 +59,12 @@ class Block:
     def nbytes(self) -> int:
         """Roughly the memory that it holds."""
         rows = 2 * self.rows.data.nbytes if sparse.issparse(self.rows) else 0
-        return getattr(self.rows, "nbytes", rows) + 24 * len(self.positions) + 400
+        return (
+            getattr(self.rows, "nbytes", rows)
+            + getattr(self.scores, "nbytes", 0)
+            + 24 * len(self.positions)
+            + 400
+        )
 
 
 def stacked(blocks: Sequence[Block]) -> Block:

@@ -8,6 +8,7 @@ independent, a fresh row matches a labelled one as often as a labelled one match
 """
 
 import warnings
+from collections.abc import Iterator
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -27,9 +28,11 @@ FEWEST = 4
 #: Two rows match within this share of the distance to a row's 50th neighbour. Among words,
 #: unrelated rows are all about equally far apart, and so the share can be larger.
 NEAR, NEAR_IN_WORDS, _NEIGHBOUR = 0.1, 0.5, 50
+#: Copies pull their class's estimate towards 0. So a class is checked as if it had this share.
+LEAST_SHARE = 0.05
 _PROBES = 200
 _ENOUGH = 12  # different rows, which hardly all occur a multiple of k times by chance
-_DISTANCES = 2**21  # held at one time
+_DISTANCES = 2**18  # held at one time
 
 
 def without_multiples(rows: Rows, codes: Codes) -> Codes:
@@ -80,9 +83,13 @@ class _Neighbours:
 
     def matches(self, rows: Rows) -> sparse.csr_array:
         """Return which of the different labelled rows each of these matches."""
-        points, count = self._scaled(rows), 1 + _DISTANCES // self.different.shape[0]
-        squares = (self._distances(points[tile]).T for tile in tiles(points, count))
-        return sparse.vstack([sparse.csr_array(s <= self._squared_radius) for s in squares], "csr")
+        return sparse.vstack([sparse.csr_array(tile.T) for tile in self.near(rows)], "csr")
+
+    def near(self, rows: Rows) -> Iterator[np.ndarray]:
+        """Yield the same for a few of these rows at a time, as (different, rows) booleans."""
+        points = self._scaled(rows)
+        for tile in tiles(points, 1 + _DISTANCES // self.different.shape[0]):
+            yield self._distances(points[tile], self._squared_radius * 1e9) <= self._squared_radius
 
     def _scaled(self, rows: Rows) -> Rows:
         if sparse.issparse(rows):
@@ -106,12 +113,14 @@ class Repeats:
         large = np.bincount(family)[family] > np.maximum(COMMON * sizes[codes], _ENOUGH)
         strata, ones, width = 2 * codes + large, np.ones(n), 2 * len(sizes)
         own = sparse.csr_array((ones, (np.arange(n), strata)), (n, width))
-        self._counts = sparse.csr_array((ones, (equal, strata)), (matches.shape[0], width))
-        others = (matches @ self._counts)[equal] - own
+        counts = sparse.csr_array((ones, (equal, strata)), (matches.shape[0], width))
+        others = (matches @ counts)[equal] - own
+        self._in_stratum = (counts.T > 0).astype(np.uint32).tocsr()
         self._rates = dense(averaging_matrix(codes) @ (others > 0).astype(np.float64)).clip(0, 1)
         self._variances = 2 * self._rates * (1 - self._rates) / sizes[:, None]  # they come in pairs
         within = self._rates[np.arange(width) // 2, np.arange(width)]
         self._repeated = within >= np.maximum(COMMON, FEWEST / sizes.repeat(2))
+        self._mostly_repeated = within > 0.5
 
         self.distinct = _thinned(family, codes, np.ones(family.max() + 1, np.intp))
         self.surplus = n - len(self.distinct)
@@ -120,22 +129,38 @@ class Repeats:
         """Return, for each stratum, the weight of the rows that match a labelled row of it."""
         if self._encoder is not None:
             rows = self._encoder.transform(rows)
-        return weights @ (self._near.matches(rows) @ self._counts > 0)
+        matching = np.hstack([self._in_stratum @ tile > 0 for tile in self._near.near(rows)])
+        return np.einsum("si,i->s", matching, weights)
+
+    def suspected(self, recurring: Array, ratios: Array, rows: float) -> bool:
+        """Whether some repeats may be copies. If not, there is nothing to `judge`."""
+        absent = self._absent(recurring, np.maximum(ratios, LEAST_SHARE), rows)
+        return bool(np.any(absent | self._too_few(recurring, ratios, rows)))
 
     def judge(self, recurring: Array, ratios: Array, lower: Array, rows: float) -> Verdict:
-        """Compare the mean of `sums` with what real repeats would give at these shares."""
-
-        def short(shares: Array) -> np.ndarray:
-            noise = np.sqrt(shares**2 @ self._variances)
-            least = (shares @ self._rates - 2 * noise - COMMON * shares.repeat(2)).clip(0, 1)
-            return special.pdtr(recurring * rows, least * rows) < 1e-3
-
-        absent = self._repeated & (recurring <= ratios @ self._rates / 2)
-        dependent = bool(short(lower).any())
-        if absent.any() and np.all(recurring <= COMMON * np.maximum(ratios.repeat(2), COMMON)):
+        """Compare the `sums` of so many rows with what real repeats would give at these shares."""
+        absent = self._absent(recurring, ratios, rows)
+        dependent = bool(self._too_few(recurring, lower, rows).any())
+        by_chance = rows * COMMON * np.maximum(ratios.repeat(2), COMMON)
+        if absent.any() and np.all(recurring <= by_chance):
             return Verdict(thin=True, doubtful=False, dependent=dependent)
-        thin = bool(np.any(absent & short(ratios)))
+        thin = bool(np.any(absent & self._too_few(recurring, ratios, rows)))
         return Verdict(thin, doubtful=thin or dependent, dependent=thin or dependent)
+
+    def _absent(self, recurring: Array, shares: Array, rows: float) -> np.ndarray:
+        """Which strata recur at half their rate or less.
+
+        Unless most of a class is repeated, that must also be unlikely by chance.
+        """
+        expected = rows * shares @ self._rates
+        unlikely = special.pdtr(recurring, expected) < 0.01
+        return self._repeated & (recurring <= expected / 2) & (unlikely | self._mostly_repeated)
+
+    def _too_few(self, recurring: Array, shares: Array, rows: float) -> np.ndarray:
+        """Which strata clearly fall short of their rate by a `COMMON` part of their class."""
+        noise = np.sqrt(shares**2 @ self._variances)
+        least = (shares @ self._rates - 2 * noise - COMMON * shares.repeat(2)).clip(0, 1)
+        return special.pdtr(recurring, least * rows) < 1e-3
 
 
 def common_repeats(rows: Rows, codes: Codes, encoder: Encoder | None = None) -> Repeats | None:

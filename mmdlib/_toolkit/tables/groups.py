@@ -22,10 +22,12 @@ class Groups:
 
     A summary has a fixed cost in time and memory, so rows wait until memory runs short, and then
     the largest groups are summarised first. Rows without a key form the group None.
+    `finish` may amend each group's summary as it is yielded.
     """
 
     def __init__(self, blocks: Keyed, summarise: Callable[[Block], Any]) -> None:
         self.names: list[Hashable] = []  # of the columns, where a group is a tuple
+        self.finish: Callable[[Hashable, Any], Any] | None = None
         self._summarise: Any = summarise
         self._waiting: dict[Hashable, list[Block]] = {}
         self._bytes: dict[Hashable, int] = {}
@@ -37,7 +39,8 @@ class Groups:
         groups = sorted(self._waiting, key=_order)
         for group in tqdm(groups, "Estimating", unit="group", delay=1, leave=False, disable=None):
             self._flush(group)
-            yield group, self._totals.pop(group)
+            summary = self._totals.pop(group)
+            yield group, self.finish(group, summary) if self.finish else summary
 
     def __add__(self, other: "Groups") -> "Groups":
         """The groups of two finished partitions, together."""
@@ -90,13 +93,15 @@ def gather(
     encoder: Encoding,
     summarise: Callable[[Block], Any],
     numbered: bool = False,
+    before_grouping: Callable[[Block], Block] = lambda block: block,
     **given: Any,
 ) -> Groups:
     """Read U once, and summarise each group. The other arguments are those of `visit_blocks`."""
     on_dask = streaming.is_dask(U)
 
     def visit(blocks: Keyed) -> Groups:
-        groups = Groups(blocks, summarise)
+        ready = ((block if by is None else before_grouping(block), by) for block, by in blocks)
+        groups = Groups(ready, summarise)
         return groups.finished() if on_dask else groups
 
     return visit_blocks(U, encoder, visit, numbered, **given)

@@ -1,10 +1,13 @@
 """The labelled rows: checked, read, screened and encoded. Every estimator's `fit` starts here."""
 
 import warnings
+from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from mmdlib._arrays import Codes, Rows, dense, take
@@ -13,7 +16,7 @@ from mmdlib._toolkit.tables import copies
 from mmdlib._toolkit.tables.classes import check_sizes, encode_labels
 from mmdlib._toolkit.tables.encoder import Encoder
 from mmdlib._toolkit.tables.features import Feature, explained_variance
-from mmdlib._toolkit.tables.rows import as_rows
+from mmdlib._toolkit.tables.rows import as_pandas, as_rows
 
 #: Cells are far when they lie this many times further from the median than any of the others.
 FAR = 30
@@ -83,6 +86,16 @@ def read_labelled(
     if names and all(isinstance(name, str) for name in names):  # as in scikit-learn
         model.feature_names_in_ = np.array(names, dtype=object)
     return Labelled(classes, codes[kept], table, rows, encoder, kept, len(codes) - len(kept))
+
+
+def grouping_columns(X: Any) -> dict[Hashable, pd.Series]:
+    """Return the columns of a table whose values repeat, and by which U may later be grouped."""
+    X, found = as_pandas(X), {}
+    for name, column in X.items() if isinstance(X, pd.DataFrame) else []:
+        with suppress(TypeError):  # such as lists in the cells
+            if 2 * column.nunique() <= len(column):
+                found[name] = column.astype("category")
+    return found
 
 
 def _without_multiples(rows: Rows, codes: Codes, raw: bool) -> Codes:

@@ -71,6 +71,11 @@ def outline(U: Any) -> tuple[Any, list[Hashable], int | None]:
     return U, list(getattr(U, "columns", [])), None if is_dask(U) else count_rows(U)
 
 
+def in_memory(U: Any) -> bool:
+    """Whether U is one table in memory, which can be read again."""
+    return not (isinstance(U, Iterator | Stream) or is_dask(U))
+
+
 def is_dask(U: Any) -> bool:
     """Whether U is a Dask DataFrame, Series or array. Dask need not be installed."""
     return hasattr(type(U), "to_delayed")

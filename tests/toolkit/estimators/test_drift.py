@@ -14,10 +14,14 @@ from mmdlib._toolkit.inference import drift, drift_sources
 
 
 def two_classes(counts, seed, gap=2.0, offset=0.0):
-    """Unit Gaussians in three columns, `gap` apart along the first, all moved by `offset`."""
+    """Unit Gaussians, `gap` apart along the diagonal of two columns, and an unrelated third.
+
+    `offset` moves all the rows along the gap, across it, and in the third column.
+    """
     y = np.repeat([0, 1], counts)
     noise = np.random.default_rng(seed).normal(size=(len(y), 3))
-    return noise + np.outer(y, [gap, 0, 0]) + offset, y
+    axes = np.array([[1, 1, 0], [-1, 1, 0], [0, 0, 2**0.5]]) / 2**0.5
+    return (noise + np.outer(y, [gap, 0, 0]) + offset) @ axes, y
 
 
 def from_sources(count, rows, seed, spread=0.1, wander=0.4):
@@ -75,6 +79,47 @@ def test_predict_chunks_dask_and_weights_agree_with_estimate(models, basis):
     assert_allclose([weighted.ratios, weighted.upper], [found.ratios, found.upper])
     array = pytest.importorskip("dask.array")
     assert_allclose(model.estimate(array.from_array(U, (1300, 3)), 0.8).upper, found.upper)
+
+
+@pytest.mark.parametrize("kind", ["mean", "spread", "category"])
+def test_drift_in_an_unrelated_column_moves_no_estimate(kind):
+    def table(counts, seed, moved):
+        rows = pd.DataFrame(two_classes(counts, seed)[0], columns=list("abc"))
+        idle = {
+            "mean": rows.c + moved,
+            "spread": rows.c * (1 + moved),
+            "category": np.where(rows.c + moved > 0, "web", "shop"),
+        }
+        return rows.assign(c=idle[kind])
+
+    y, found, matched = np.repeat([0, 1], [300, 100]), [], []
+    for seed in range(12):
+        X, U = table([300, 100], seed, 0), table([200, 800], 100 + seed, 1)
+        found.append(fitted(X, y).estimate(U))
+        matched.append(fitted(X, y, drift=False).predict(U)[1])
+    ratios, lower, upper = np.array([(e.ratios[1], e.lower[1], e.upper[1]) for e in found]).T
+    assert {each.basis for each in found} == {"drift"}
+    assert np.abs(ratios - 0.8).mean() < 1.3 * np.abs(np.subtract(matched, 0.8)).mean()
+    assert np.mean(upper - lower) < 0.3
+    assert np.mean((lower < 0.8) & (upper > 0.8)) > 0.9
+
+
+def test_drift_of_variance_s2_is_held_to_explain_a_shift_of_75_s2():
+    labelled, matched = np.array([0.5, 0.5]), np.array([0.8, 0.2])
+    variance = np.full(2, np.linalg.norm(matched - labelled) / 75 / 2)
+    assert drift.caution(matched, labelled, variance) == pytest.approx(0.5)
+
+
+def test_a_third_of_the_reach_would_discount_too_little(models, monkeypatch):
+    U, y, _ = from_sources(60, 400, seed=1)
+    sets, truth = np.split(U, 60), y.reshape(60, -1).mean(axis=1)
+
+    def error():
+        return np.mean(np.abs([models["drift"].predict(rows)[1] for rows in sets] - truth))
+
+    chosen = error()
+    monkeypatch.setattr(drift, "REACH", drift.REACH / 3)
+    assert chosen < 0.95 * error()
 
 
 def test_nothing_changes_while_the_fit_test_passes():
@@ -136,17 +181,17 @@ def test_the_user_s_word_on_the_sampling_replaces_the_guess(counts):
     assert "sampling guessed" not in [doubt.kind for doubt in designed.doubts + random.doubts]
 
 
-def test_sources_count_in_part_while_the_sampling_is_in_doubt():
+def test_sources_are_used_with_a_notice_while_the_sampling_is_in_doubt():
     X, _, groups = from_sources(8, 100, seed=0)
-    y = np.repeat([0, 1, 2], [354, 346, 100])[np.argsort(np.argsort(X[:, 0] + X[::-1, 1]))]
+    y = np.repeat([0, 1, 2], [360, 340, 100])[np.argsort(np.argsort(X[:, 0] + X[::-1, 1]))]
     said = fitted(X, y, groups, sampling="random").estimate(X)
     with pytest.warns(Notice, match="set sampling"):
         guessed = fitted(X, y, groups).estimate(X)
     with pytest.warns(Notice, match="Nothing was learnt"):
         unused = fitted(X, y, groups, sampling="designed").estimate(X)
     assert said.basis == "sources"
-    part = 7 / np.sqrt(700)
-    assert_allclose(guessed.upper, part * said.upper + (1 - part) * unused.upper)
+    assert unused.basis != "sources"
+    assert_allclose(guessed.upper, said.upper)
 
 
 def test_intervals_survive_a_drift_that_is_larger_where_it_cannot_be_seen():
@@ -241,9 +286,9 @@ def test_bad_arguments_name_the_remedy():
     X, y = two_classes([20, 10], 0)
     with pytest.raises(ValueError, match="one source for each row"):
         fitted(X, y, [1, 2])
-    with pytest.raises(ValueError, match="no DataFrame"):
+    with pytest.raises(ValueError, match="column of a DataFrame"):
         fitted(X, y, "site")
-    with pytest.raises(ValueError, match=r"'site' is not a column.*'a'"):
+    with pytest.raises(ValueError, match="'site' is not a column"):
         fitted(pd.DataFrame(X, columns=list("abc")), y, "site")
     with pytest.raises(ValueError, match="Leave it out of columns"):
         fitted(pd.DataFrame(X, columns=list("abc")), y, "a", columns={"a": "number"})

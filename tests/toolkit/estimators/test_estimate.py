@@ -1,6 +1,7 @@
 """Intervals, the fit test, and the result that carries them."""
 
 import warnings
+from dataclasses import astuple
 from functools import partial
 
 import matplotlib
@@ -26,7 +27,8 @@ def test_the_limits_are_where_the_test_starts_to_reject():
     rng, n, rows = np.random.default_rng(0), 200_000, 300
     g = np.r_[stats.zscore(rng.normal(size=n)) * 0.4, 1 + stats.zscore(rng.normal(size=n)) * 0.7]
     found, codes = np.array([0.65, 0.35]), np.repeat([0, 1], n)
-    lower, upper = intervals.share_intervals(np.c_[1 - g, g], codes, found, rows, found, 0.9)
+    unmixed = intervals.unmix(np.c_[1 - g, g], found, intervals.Classes(codes))
+    _, lower, upper = astuple(intervals.share_intervals(unmixed, rows, found, 0.9))
     for t in (lower[1], upper[1]):
         deviation = np.sqrt(((1 - t) * 0.4**2 + t * 0.7**2) / rows)
         assert abs(t - 0.35) == pytest.approx(stats.norm.ppf(0.95) * deviation, rel=0.002)
@@ -41,6 +43,7 @@ def test_the_intervals_allow_for_held_out_scores_that_share_their_training_rows(
     """
     rng, n, d, truth = np.random.default_rng(0), 100, 600, np.array([0.1, 0.9])
     codes, centres, limits = np.repeat([0, 1], n), np.outer([-1.4, 1.4], np.eye(d)[0]), []
+    classes = intervals.Classes(codes)
     for _ in range(1500):
         X = centres[codes] + (rng.random((2 * n, d)) - 0.5) * 12**0.5
         means = X.reshape(2, n, d).mean(axis=1)
@@ -48,8 +51,8 @@ def test_the_intervals_allow_for_held_out_scores_that_share_their_training_rows(
         own = np.arange(2 * n), codes
         held_out[own] = (n * held_out[own] - np.einsum("ij,ij->i", X, X)) / (n - 1)
         mean = means @ (truth @ centres)
-        lower, _ = intervals.share_intervals(held_out, codes, mean, 1e9, np.eye(2)[1], 0.68)
-        limits.append(lower[1])
+        unmixed = intervals.unmix(held_out, mean, classes)
+        limits.append(intervals.share_intervals(unmixed, 1e9, np.eye(2)[1], 0.68).lower[1])
     assert 2 * np.mean(np.array(limits) > truth[1]) == pytest.approx(0.32, abs=0.03)
 
 
