@@ -4,18 +4,20 @@
 # You have a few hundred labelled comments, and a million unlabelled ones. **What share of them is spam?**
 # The obvious answer is to train a classifier and count. This book is about why that fails, and what to do instead.
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "welcome-figure", "caption": "Estimating the share of good credit risks in the German credit data. Counting a classifier's predictions is pulled towards the middle. Matching means stays much closer to the truth. Lines are means over the stored runs, and bands span their middle half."}, "image": {"alt": "Estimated against true share. The line for counting is much flatter than the diagonal. The line for matching means lies close to it."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "welcome-figure", "caption": "Estimating the share of a class in the paper's five small data sets, taken together. Counting a classifier's predictions is pulled towards the middle. Matching means stays closer to the truth. Lines are means over the stored runs, and bands span their middle half."}, "image": {"alt": "Estimated against true share. The line for counting is much flatter than the diagonal. The line for matching means lies close to it."}}
 import matplotlib.pyplot as plt
 
 from mmdbook import results
 from mmdbook.notebook import colour, marker, setup
+from mmdbook.paper.protocol import UCI
 
 setup()
-german = results.load("paper_errors").query("dataset == 'german' and design == 'main'")
+stored = results.load("paper_errors")
+stored = stored[stored.dataset.isin(UCI) & (stored.design == "main")]
 fig, ax = plt.subplots(figsize=(6.4, 3.6))
 ax.plot([0, 1], [0, 1], "k--", linewidth=1, label="the truth")
 for method, label in (("SMO-MKL", "classify and count"), ("MMD", "match means")):
-    runs = german[german.method == method].groupby("ratio").estimate
+    runs = stored[stored.method == method].groupby("ratio").estimate
     ax.fill_between(
         runs.mean().index,
         runs.quantile(0.25),
@@ -48,7 +50,6 @@ from mmdbook import sources
 from mmdbook.comparison import scores
 from mmdbook.notebook import glue, prose
 from mmdbook.paper.curves import Errors
-from mmdbook.paper.protocol import UCI
 
 errors = Errors()
 prose(errors.ratio("MMD", "SMO-MKL", UCI).high < 1, "Matching means beats counting.")
@@ -82,11 +83,11 @@ glue("welcome-lost", (real.error["By misfit"] > real.error[sources.best_of_quapy
 #
 # 2. {doc}`The guarantees <2-guarantees/tail-bounds>`
 #
-#    The error falls like $1/\sqrt{n\hat\lambda}$, and the kernel sets $\hat\lambda$.
+#    The error has a bound, which depends on the kernel.
 #
 # 3. {doc}`Learning the kernel <3-learning/learning-the-weights>`
 #
-#    So choose it by a convex program.
+#    So choose the kernel, by a convex program.
 #
 # 4. {doc}`The experiments <4-experiments/protocol>`
 #

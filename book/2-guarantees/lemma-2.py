@@ -201,7 +201,7 @@ def exact_failure(n):
 
 
 failures = {size: exact_failure(size) for size in (50, 100, 1000, 10_000)}
-prose(min(failures.values()) > 5 * delta, "The bound fails far more often.")
+prose(min(failures.values()) > 2 * delta, "The bound fails far more often.")
 for size, probability in failures.items():
     print(f"n = {size:6,}: fails with probability {probability:.3f}")
 

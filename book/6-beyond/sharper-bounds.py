@@ -58,7 +58,7 @@ if n < 10 or not 0 < delta < 1:
 #
 # So the error lies in an ellipsoid, on the boundary of the simplex too. The paper replaces it by the smallest ball around it, of radius $\lVert f \rVert/\sqrt{\hat\lambda}$. {numref}`sharper-shapes` draws both for three classes, two of which are alike.
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "sharper-shapes", "caption": "The error $u$, divided by the length of the residual, for the classes $N(0, 1)$, $N(3, 1)$ and $N(4.5, 1)$. Each dot is one sample, and lies in the ellipse $u^\\top G u \\le 1$ of its own $G$. The ellipse drawn is that of the true class means. The paper's ball allows the worst direction's error in every direction. The box is the bound on each ratio, which is derived below."}, "image": {"alt": "A thin ellipse along the falling diagonal holds a cloud of dots. A square just contains the ellipse, and a larger circle passes through its two tips."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "sharper-shapes", "caption": "The error $u$, divided by the length of the residual, for the classes $N(0, 1)$, $N(3, 1)$ and $N(4.5, 1)$. Each dot is one sample, and lies in the ellipse $u^\\top G u \\le 1$ of its own $G$. The ellipse drawn is that of the true class means. The paper's ball allows the worst direction's error in every direction. The box is the bound on each ratio, which is derived below."}, "image": {"alt": "A thin ellipse along the falling diagonal holds a cloud of dots. A rectangle just contains the ellipse, and a larger circle passes through its two tips."}}
 three = gaussian_classes([0, 3, 4.5])
 run = three.draw([0.4, 0.3, 0.3], n, n, trials, rng)
 u = (run.ratios - run.estimate)[:, 1:] / run.residual[:, None]
