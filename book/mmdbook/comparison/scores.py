@@ -19,18 +19,45 @@ def rows(labels: int | None = None) -> pd.DataFrame:
     return stored[stored.labels == (labels or stored.dataset.map(data.main_size))]
 
 
-def ratios(labels: int | None = None, measure: str = "error") -> pd.DataFrame:
+def ratios(labels: int | None = None) -> pd.DataFrame:
     """Auto's mean error over each method's, on the seeds that both ran: one row per data set."""
     chosen = rows(labels).query("family != 'paper'")
-    errors = chosen.pivot(index=["dataset", "seed"], columns="method", values=measure)
-    errors = errors.dropna(subset="Auto")
-    ours = errors.notna().mul(errors.Auto, axis=0)
-    found = ours.groupby("dataset").sum() / errors.groupby("dataset").sum()
+    found = _paired(chosen, "error")
     return found.assign(**{BEST: found[UNTUNED].max(axis=1)})
+
+
+def both_errors() -> pd.DataFrame:
+    """The geometric mean of each kind of ratio, on the draws whose relative errors are stored."""
+    chosen = _on_draws_of("Auto", rows().dropna(subset="relative_error"))
+    measures = {"absolute": "error", "relative": "relative_error"}
+    means = {name: _geometric(_paired(chosen, m)) for name, m in measures.items()}
+    by_method = chosen.groupby("method")
+    counts = {"data sets": by_method.dataset.nunique(), "draws": by_method.size()}
+    return pd.DataFrame(means | counts)
+
+
+def beside_variants() -> tuple[pd.Series, int]:
+    """Each method's error over Auto's, on the draws that Auto's variants ran; and their number."""
+    chosen = _on_draws_of("Auto LR", rows())
+    return 1 / _geometric(_paired(chosen, "error")), int(np.sum(chosen.method == "Auto"))
+
+
+def _on_draws_of(method: str, chosen: pd.DataFrame) -> pd.DataFrame:
+    return chosen.merge(chosen.loc[chosen.method == method, ["dataset", "seed"]])
+
+
+def _geometric(found: pd.DataFrame) -> pd.Series:
+    return np.exp(np.log(found).mean())
+
+
+def _paired(chosen: pd.DataFrame, measure: str) -> pd.DataFrame:
+    errors = chosen.pivot(index=["dataset", "seed"], columns="method", values=measure)
+    ours = errors.notna().mul(errors.Auto, axis=0)
+    return ours.groupby("dataset").sum() / errors.groupby("dataset").sum(min_count=1)
 
 
 def by_group(found: pd.DataFrame) -> pd.DataFrame:
     """Geometric means over the design group, the held-out group, and both."""
-    logs, held = np.log(found), found.index.isin(data.HELD_OUT)
-    means = {"design": logs[~held].mean(), "held out": logs[held].mean(), "all": logs.mean()}
-    return np.exp(pd.DataFrame(means))
+    held = found.index.isin(data.HELD_OUT)
+    groups = {"design": found[~held], "held out": found[held], "all": found}
+    return pd.DataFrame({name: _geometric(group) for name, group in groups.items()})
