@@ -7,9 +7,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from mmdlib._toolkit.command.audit_files.audit import Audit, Sheets
+from mmdlib._toolkit.command.audit_files.audit import Audit
+from mmdlib._toolkit.command.audit_files.labels import Sheets, find_labels
 from mmdlib._toolkit.command.audit_files.rows import check_ids
-from mmdlib._toolkit.command.audit_files.tickets import ID
 from mmdlib._toolkit.command.baseline import find_baselines
 from mmdlib._toolkit.command.files.opening import errors_about
 from mmdlib._toolkit.command.grouping import Grouping, calendar_order
@@ -29,10 +29,13 @@ def estimate_files(options: Options) -> Results:
     labelled, tables = read_files(options)
     sheets = Sheets(options, labelled, tables)
     grouping = Grouping.find(options, tables[0])
-    if options.id and options.id != sheets.column(ID):  # whose ids the audit checks
+    if options.id and options.id != sheets.identifier:  # whose ids the audit checks
         check_ids(tables, options.id)
-    audit = Audit(sheets, options, labelled, tables) if options.audit else None
-    chances = audit.chances(grouping) if audit else None
+    audit = chances = None
+    if options.audit:
+        labels = find_labels(sheets, options, labelled, tables)
+        audit = Audit(labels, sheets.groupings, tables, options.weights)
+        chances = audit.chances(grouping)
     totalled = options.total or options.format == "html"
     repeated = len({Path(name).resolve() for name in options.unlabelled}) < len(tables)
     if repeated and (options.total or options.pool or (totalled and audit)):
@@ -45,8 +48,11 @@ def estimate_files(options: Options) -> Results:
         nonlocal whole
         for file, table in enumerate(tables):
             with errors_about(table.context.name):
-                how, sizes = (learnt.kinds, grouping, options.weights), []
-                rows = audit.stream(file, *how, chances) if audit else stream_of(table, *how)
+                if audit:
+                    rows = audit.stream(file, learnt.kinds, grouping, chances)
+                else:
+                    rows = stream_of(table, learnt.kinds, grouping, options.weights)
+                sizes = []
                 for key, summary in steps.summarise(learnt.scorer, rows):
                     place = table.context.name, grouping.group(key)
                     sizes.append((place[1], summary.rows))
@@ -73,7 +79,7 @@ def estimate_files(options: Options) -> Results:
         results = replace(results, missing_labels=audit.missing_labels)
     if totalled:
         if audit and grouping.by and not audit.is_tidy:
-            whole = audit.summary(learnt, options.weights)
+            whole = audit.summary(learnt)
         only = options.unlabelled[0] if len(tables) == 1 else ""
         overall = steps.with_doubts(
             steps.infer(learnt.scorer, whole, *asked), chain(*doubts.values())

@@ -18,7 +18,7 @@ from mmdlib._toolkit.tables import cells
 from mmdlib._toolkit.tables.context import Context
 from mmdlib._toolkit.tables.names import key
 
-_ROWS = 10_000  # on which the choice is made, in all the files together
+_ROWS = 10_000  # on which the choice is made, from all the files together
 _MOST_CHECKS = 10
 #: For each kind of column: its role outside the key, how well it is likely to last, and the share
 #: of the rows that it must tell apart to join the key. These are heuristics.
@@ -62,7 +62,7 @@ def choose_columns(
 
 
 def _key_columns(hashed: pd.DataFrame, kinds: dict[str, str]) -> list[str]:
-    """Take each column in turn, if it tells enough more rows apart. The index holds the files."""
+    """Take each column in turn, if it tells enough more rows of a file apart. Files are the index."""
     if hashed.columns.empty:
         raise ValueError("the files share no column that tells their rows apart; add --id COLUMN")
     chosen, keys = [], hashed.index.to_numpy(np.uint64)
@@ -89,7 +89,7 @@ def _profile(tables: list[Table], unused: list[str]) -> tuple[pd.DataFrame, dict
     parts, kinds = [], {}
     for file, table in enumerate(tables if names else []):
         with errors_about(table.context.name):
-            top = next(table.chunks(table.find(names)))[: _ROWS // len(tables) + 1]
+            top = next(table.chunks(table.find(names)))[: max(_ROWS // len(tables), 1000)]
         hashed = {}
         for name in names:
             with contextlib.suppress(ValueError):  # it may hold lists, which nothing else reads

@@ -5,8 +5,9 @@ import pandas as pd
 
 from mmdlib._arrays import Codes
 from mmdlib._toolkit.command.audit_files import identities, tickets
-from mmdlib._toolkit.command.audit_files.audit import Audit, Sheets
+from mmdlib._toolkit.command.audit_files.audit import Audit
 from mmdlib._toolkit.command.audit_files.columns import choose_columns
+from mmdlib._toolkit.command.audit_files.labels import Sheets, find_labels
 from mmdlib._toolkit.command.audit_files.matching import file_code
 from mmdlib._toolkit.command.audit_files.rows import has_columns, read_rows
 from mmdlib._toolkit.command.audit_files.sheets import TICKET, Sheet
@@ -33,7 +34,8 @@ def choose_rows(options: Options) -> Sheet | None:
         grouping = sheets.groupings[-1]
     design = _design(sheets, options, tables, grouping)
     sheets.designs.setdefault(design, [])
-    audit = Audit(sheets, options, labelled, tables)
+    labels = find_labels(sheets, options, labelled, tables)
+    audit = Audit(labels, sheets.groupings, tables, options.weights or sheets.weights)
     assert audit.order is not None
     if not len(audit.order.listed):
         raise ValueError("All the weights are 0. Give some rows a weight.")
@@ -43,7 +45,7 @@ def choose_rows(options: Options) -> Sheet | None:
     if options.rows:
         chosen = _top_of_each_group(audit.order, audit.crossed(audit.files, grouping), options.rows)
     else:
-        budget = options.budget or _needed(audit, learn(labelled, options), design, options)
+        budget = options.budget or _needed(audit, learn(labelled, options), options)
         unlabelled = audit.order.listed[~audit.order.labelled[audit.order.listed]]
         gaps_first = unlabelled[np.argsort(~audit.sample.drawn[unlabelled], kind="stable")]
         chosen = gaps_first[: max(budget - len(audit.labels), 0)]
@@ -74,12 +76,13 @@ def _design(sheets: Sheets, options: Options, tables: list[Table], grouping: Gro
         if applies and (not options.id or key(options.id) in map(key, last.columns(ID))):
             return last
         seed = last.seed + 1
-    weights = sheets.column(WEIGHT) if sheets.entries else options.weights
-    identifier = options.id or sheets.column(ID)
+    weights = sheets.weights if sheets.entries else options.weights
+    identifier = options.id or sheets.identifier
     for table in tables:
         with errors_about(table.context.name):
             table.find(list(filter(None, [identifier, weights])))
-    return Design(seed, choose_columns(tables, options, grouping, identifier, weights))
+    roles = choose_columns(tables, options, grouping, identifier, weights)
+    return Design(seed, tickets.encoded(roles), roles)
 
 
 def _check_guesses(learnt: Learnt, table: Table) -> None:
@@ -96,11 +99,10 @@ def _top_of_each_group(order: Order, groups: Codes, size: int) -> Codes:
     return order.listed[wanted][np.argsort(places[wanted], kind="stable")]
 
 
-def _needed(audit: Audit, learnt: Learnt, design: Design, options: Options) -> int:
+def _needed(audit: Audit, learnt: Learnt, options: Options) -> int:
     """The budget that `--within` asks for, once every row has had its chance."""
     assert audit.order is not None
-    weights = options.weights or next(iter(design.columns(WEIGHT)), None)
-    summary = audit.summary(learnt, weights, audit.order.sizes)
+    summary = audit.summary(learnt, audit.order.sizes)
     size = steps.labels_needed(learnt.scorer, summary, options.within, options.level)
     basis = f"judging by the {len(audit.labels):,} so far"
     if audit.labels.empty:
@@ -117,7 +119,7 @@ def _tickets(audit: Audit, chosen: Codes, grouping: Grouping | None) -> list[Tic
     rows = audit.matched[-1].rows.loc[addresses].assign(place=places)
     details = identities.details(audit.tables, design, addresses).loc[addresses]
     short = details.drop(columns=["cells", "spelling"]).to_numpy() % identities.SHORT
-    names, columns = list(map(file_code, audit.tables)), tickets.encoded(design.roles)
+    names = list(map(file_code, audit.tables))
     return [
         Ticket(
             row=row.place,
@@ -128,7 +130,7 @@ def _tickets(audit: Audit, chosen: Codes, grouping: Grouping | None) -> list[Tic
             seed=design.seed,
             salt=row.salt,
             file=names[row.file],
-            columns=columns,
+            columns=design.encoded,
             checks="".join(f"{number:03x}" for number in checks),
         )
         for row, checks in zip(rows.itertuples(), short, strict=True)

@@ -16,7 +16,7 @@ import pandas as pd
 from mmdlib._arrays import Array
 from mmdlib._toolkit.command.audit_files import hashes
 from mmdlib._toolkit.command.audit_files.rows import check_ids, files_at, read_rows
-from mmdlib._toolkit.command.audit_files.tickets import ID, KEY, WEIGHT, Design, encoded
+from mmdlib._toolkit.command.audit_files.tickets import ID, KEY, WEIGHT, Design
 from mmdlib._toolkit.command.files.opening import Table
 from mmdlib._toolkit.tables import cells
 from mmdlib._toolkit.tables.blocks import read_weights
@@ -106,6 +106,6 @@ def salts(rows: pd.DataFrame, known: dict[int, int]) -> np.ndarray:
 
 def uniforms(rows: pd.DataFrame, design: Design) -> Array:
     """Each row's permanent random number, from its identity, copy and salt, and the design."""
-    seed = hashes.of_strings(pd.Series([f"{design.seed} {encoded(design.roles)}"]))
+    seed = hashes.of_strings(pd.Series([f"{design.seed} {design.encoded}"]))
     parts = [seed, *(rows[name].to_numpy() for name in ("salt", "identity", "copy"))]
     return hashes.combined(parts) / 2.0**64

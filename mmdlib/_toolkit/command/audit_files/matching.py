@@ -23,7 +23,7 @@ from mmdlib._toolkit.tables.names import key, quoted
 
 #: A column's *change* is the share of a source's rows whose cell differs, over the share that would
 #: among unrelated rows: 1 - Cohen's κ. Up to these heuristic limits, it is unchanged, or related.
-_UNCHANGED, _RELATED = 0.1, 0.5
+_UNCHANGED, _RELATED = 0.2, 0.5
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,7 @@ class Design:
     """The seed and the columns that give each row its permanent random number."""
 
     seed: int
+    encoded: str  # the columns as the tickets have them, though one may since have gone
     roles: Roles
 
     def columns(self, *roles: str) -> list[str]:

@@ -146,7 +146,7 @@ def test_the_many_labels_of_a_small_shop_do_not_sway_the_one_that_it_joins(desk,
     desk.draw(f"--by shop {named}")
     desk.save(shops.assign(shop="north"))
     found = desk.spam("--by shop").loc["north"]
-    assert found.lower < 0.125 < found.upper < 0.3 and "beyond the sample" in desk.err
+    assert found.lower < 0.125 < found.upper < 0.3 and "sample ends before" in desk.err
 
 
 @pytest.mark.parametrize("second", ["--seed 1", "--id id", "--id id --audit a.csv"])

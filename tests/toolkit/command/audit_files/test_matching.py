@@ -108,8 +108,11 @@ def test_a_label_outlasts_the_deletion_of_its_rows_copies(desk, labels_used):
     assert sorted(dict(labels_used)) == [*QUARTER.index[QUARTER.id.isin(sheet.id)]]
 
 
-def test_a_missing_column_is_named_as_the_cause(desk):
+def test_a_column_may_go_unless_the_rows_are_known_by_it(desk):
     desk.draw("--budget 50 --id id")
+    before = desk.spam()
+    desk.save(QUARTER.drop(columns=["text", "views"]))
+    assert desk.spam().equals(before)
     desk.save(QUARTER.rename(columns={"id": "post"}))
     assert "gone or renamed" in desk.refusal("estimate", "--audit a.csv")
 

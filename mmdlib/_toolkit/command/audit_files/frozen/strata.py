@@ -71,7 +71,7 @@ def read_old_audits(
                 roles = tickets.roles_of(entry.ticket.grouping(asked))
         by_roles[roles].append(entry)
 
-    surveys = {roles: Survey(tables, tickets.Design(0, roles)) for roles in by_roles}
+    surveys = {roles: Survey(tables, tickets.Design(0, "", roles)) for roles in by_roles}
     found = [m for r, own in by_roles.items() for m in surveys[r].matches(own, first_digests)]
     guesses = _guesses(tables, options.guesses, [m.row.Index for own in found for m in own])
     matches = _without_replaced(in_own_files(found, guesses, len(tables)))

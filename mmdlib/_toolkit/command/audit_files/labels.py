@@ -1,0 +1,160 @@
+"""The labels so far, from all the files of `--audit`, each at the address of its row."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mmdlib._toolkit.command.audit_files import tickets
+from mmdlib._toolkit.command.audit_files.frozen.strata import Reading, read_old_audits
+from mmdlib._toolkit.command.audit_files.matching import Matched, match
+from mmdlib._toolkit.command.audit_files.rows import (
+    addresses,
+    has_columns,
+)
+from mmdlib._toolkit.command.audit_files.sheets import Entry, notify_of, read_entries
+from mmdlib._toolkit.command.audit_files.tickets import ID, KEY, WEIGHT, Design, Ticket
+from mmdlib._toolkit.command.files.opening import Table, errors_about
+from mmdlib._toolkit.command.grouping import Grouping
+from mmdlib._toolkit.command.labels import read_labels
+from mmdlib._toolkit.command.learning import Labelled
+from mmdlib._toolkit.command.options import Options
+from mmdlib._toolkit.tables import cells
+from mmdlib._toolkit.tables.classes import spelling
+from mmdlib._toolkit.tables.names import counted, quoted, spelt
+
+
+class Sheets:
+    """The lines of the files of `--audit`: the `old` ones, and the others by their `designs`.
+
+    An unlabelled file that is given as `--audit` too is `self_labelled`.
+    """
+
+    def __init__(self, options: Options, labelled: Labelled | None, tables: list[Table]) -> None:
+        classes = labelled.y.unique() if labelled else None
+        data = {Path(name).resolve(): file for file, name in enumerate(options.unlabelled)}
+        given = {Path(name).resolve(): name for name in options.audit}
+        self.self_labelled = [data[path] for path in given if path in data]
+        self.entries = [
+            entry
+            for path, name in given.items()
+            if path not in data
+            for entry in read_entries(name, options, classes)
+        ]
+        self.headers = [name for table in tables for name in table.header]
+        self.old = [entry for entry in self.entries if not isinstance(entry.ticket, Ticket)]
+        for table in tables:
+            table.context.old_rules = bool(self.old)
+
+        coded = defaultdict(list)
+        for entry in self.entries:
+            if isinstance(entry.ticket, Ticket):
+                coded[entry.ticket.seed, entry.ticket.columns].append(entry)
+        self.identifier, self.weights = self._column(ID), self._column(WEIGHT)
+        self.designs = {
+            Design(seed, columns, tickets.decoded(columns, self.headers)): entries
+            for (seed, columns), entries in sorted(coded.items())
+        }
+
+    def roles(self, entry: Entry) -> tickets.Roles:
+        """The columns that a ticket of any version names."""
+        return tickets.decoded(entry.ticket.columns, self.headers)
+
+    @property
+    def groupings(self) -> list[Grouping]:
+        """The groups of each draw that was made with `--rows`."""
+        coded = {entry.ticket.groups: None for entry in self.entries if entry.ticket.kind == "r"}
+        return [tickets.grouping_of(tickets.decoded(text, self.headers)) for text in coded]
+
+    def _column(self, role: str) -> str | None:
+        """The id or the weights of the draws so far."""
+        entries = {entry.ticket.columns: entry for entry in self.entries}.values()
+        names = [dict(self.roles(entry)).get(role) for entry in entries]
+        if role == WEIGHT and len(set(names)) > 1:
+            raise ValueError("these audits were drawn with different --weights; give one at a time")
+        return next(filter(None, names), None)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """All the labels `by_address`, and where they came from.
+
+    Some are the unlabelled files' `own`, some are from `old` audits, and the others are `matched`
+    for each design of version 3.
+    """
+
+    by_address: pd.Series
+    own: pd.Index
+    old: Reading | None
+    matched: list[Matched]
+
+
+def find_labels(
+    sheets: Sheets, options: Options, labelled: Labelled | None, tables: list[Table]
+) -> Labels:
+    """Set the sheets against the tables. A label whose row is gone gets a notice."""
+    matched = [match(own, design, tables, options.ignore) for design, own in sheets.designs.items()]
+    old = read_old_audits(sheets.old, options, labelled, tables) if sheets.old else None
+    found = dict(old.labels) if old else {}
+    for layer in matched:
+        found |= layer.labels
+    own = _own_labels(tables, sheets.self_labelled, options)
+    own = own.drop(list(found.values()), errors="ignore")
+
+    by_address = own.to_dict()
+    for entry, address in found.items():
+        if spelling(by_address.setdefault(address, entry.label)) != spelling(entry.label):
+            raise entry.refuse("is listed twice, with different labels; keep one")
+    if lost := [e for e in sheets.entries if e.label is not None and e not in found]:
+        cause = _cause_of_loss(lost[0], sheets, [name for m in matched for name in m.changed])
+        if not by_address:
+            names = quoted(table.context.name for table in tables)
+            raise lost[0].refuse(f"belongs to other rows than those of {names}: {cause}")
+        notify_of(lost, "lost labels", f"left out: {cause}")
+    return Labels(pd.Series(by_address, dtype=object), own.index, old, matched)
+
+
+def _cause_of_loss(entry: Entry, sheets: Sheets, changed: list[str]) -> str:
+    is_old = entry in sheets.old
+    needed = [name for role, name in sheets.roles(entry) if is_old or role in (ID, KEY, WEIGHT)]
+    if not set(needed) <= set(sheets.headers):
+        return "a column by which the rows are known is gone or renamed; put it back"
+    if is_old:
+        return "such rows are gone, were edited, or were moved in a file that had no --id"
+    if changed:
+        return (
+            f"rows like them differ in {quoted(dict.fromkeys(changed))}; if they are the same "
+            "items, pass --ignore with those columns"
+        )
+    return f"no row has their {quoted(needed)} now"
+
+
+def _own_labels(tables: list[Table], chosen: list[int], options: Options) -> pd.Series:
+    """The labels that the `chosen` unlabelled files hold themselves, by address."""
+    name, labels = options.label, [pd.Series([], pd.Index([], np.int64), object)]
+    for file, table in enumerate(tables):
+        if not has_columns(table, [name]):
+            continue
+        if file not in chosen:
+            text = f"if its column {quoted([name])} labels a random sample"
+            table.context.notify(f"{text}, and should count, give this file as --audit too")
+            continue
+        with errors_about(table.context.name):
+            written = (cells.each(chunk[name], spelt) for chunk in table.chunks(table.find([name])))
+            filled = pd.concat(part[part != ""] for part in written)
+            if len(filled):
+                found = read_labels(filled, options.no_label, table.context).dropna()
+                labels.append(found.set_axis(addresses(file, found)))
+                table.context.notify(
+                    f"column {quoted([name])} has {counted(len(found), 'label')}, taken as a "
+                    "random sample of its rows; if they were picked, the estimates are biased",
+                    "own labels",
+                )
+    if chosen and len(labels) == 1:
+        raise ValueError(
+            f"{tables[chosen[0]].context.name}: there is no label in a column {quoted([name])}; "
+            "draw rows with mmdlib audit --budget 150, label them, and add --audit FILE"
+        )
+    return pd.concat(labels)
