@@ -14,6 +14,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from mmdlib._arrays import Array, Codes
 from mmdlib._toolkit.inference.inclusion import inclusion
@@ -86,12 +87,12 @@ def sample_size(labelled: np.ndarray) -> int:
     """Return how many rows, from the top of their order, to take for the sample.
 
     With m labels among the first k rows, an interval reaches about 1 / √m for the sampling error,
-    and (k - m) / k for the gaps. This is the k at which the sum is least. As a heuristic, two gaps
-    are imagined, so that a short run of labels is not taken for a sign that there are none.
+    and as much again as the share of gaps. This is the k at which the sum is least. As a heuristic,
+    that share is put at its 99.9% Clopper-Pearson limit, so that a lucky run does not hide gaps.
     """
     sizes = np.flatnonzero(labelled) + 1
     labels = np.arange(len(sizes)) + 1
-    reach = labels**-0.5 + (sizes - labels + 2) / (sizes + 2)
+    reach = labels**-0.5 + special.betaincinv(sizes - labels + 1, labels, 0.999)
     usable = labels >= _LEAST_RESPONSE * sizes
     return int(sizes[usable][reach[usable].argmin()]) if usable.any() else 0
 

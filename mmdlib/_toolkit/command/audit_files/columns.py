@@ -50,7 +50,11 @@ def choose_columns(
     if identifier:
         roles = {identifier: ID}
     else:
-        roles = dict.fromkeys(_key_columns(hashed[ranked], kinds), KEY)
+        # Later rows may repeat a name, with another text or in another month.
+        variety, by = hashed.nunique(), list(map(key, grouping.by))
+        names = [n for n in ranked if kinds[n] == "words" and variety[n] > len(hashed) / 2][:2]
+        months = [n for n in ranked if key(n) in by and variety[n] == 1]
+        roles = dict.fromkeys([*_key_columns(hashed[ranked], kinds), *names, *months], KEY)
     others = [name for name in ranked if name not in roles]
     named = [name for name in others if _KINDS[kinds[name]][1] == 0]
     for name in list(dict.fromkeys([*named[: _MOST_CHECKS // 2], *others]))[:_MOST_CHECKS]:
@@ -62,7 +66,7 @@ def choose_columns(
 
 
 def _key_columns(hashed: pd.DataFrame, kinds: dict[str, str]) -> list[str]:
-    """Take each column in turn, if it tells enough more rows of a file apart. Files are the index."""
+    """Take each column in turn, if it tells enough more rows apart. The index holds the files."""
     if hashed.columns.empty:
         raise ValueError("the files share no column that tells their rows apart; add --id COLUMN")
     chosen, keys = [], hashed.index.to_numpy(np.uint64)

@@ -108,7 +108,7 @@ def find_labels(
         if spelling(by_address.setdefault(address, entry.label)) != spelling(entry.label):
             raise entry.refuse("is listed twice, with different labels; keep one")
     if lost := [e for e in sheets.entries if e.label is not None and e not in found]:
-        cause = _cause_of_loss(lost[0], sheets, [name for m in matched for name in m.changed])
+        cause = _cause_of_loss(lost[0], sheets, [text for m in matched for text in m.refusals])
         if not by_address:
             names = quoted(table.context.name for table in tables)
             raise lost[0].refuse(f"belongs to other rows than those of {names}: {cause}")
@@ -116,19 +116,14 @@ def find_labels(
     return Labels(pd.Series(by_address, dtype=object), own.index, old, matched)
 
 
-def _cause_of_loss(entry: Entry, sheets: Sheets, changed: list[str]) -> str:
+def _cause_of_loss(entry: Entry, sheets: Sheets, refusals: list[str]) -> str:
     is_old = entry in sheets.old
     needed = [name for role, name in sheets.roles(entry) if is_old or role in (ID, KEY, WEIGHT)]
     if not set(needed) <= set(sheets.headers):
         return "a column by which the rows are known is gone or renamed; put it back"
     if is_old:
         return "such rows are gone, were edited, or were moved in a file that had no --id"
-    if changed:
-        return (
-            f"rows like them differ in {quoted(dict.fromkeys(changed))}; if they are the same "
-            "items, pass --ignore with those columns"
-        )
-    return f"no row has their {quoted(needed)} now"
+    return refusals[0] if refusals else f"no row has their {quoted(needed)} now"
 
 
 def _own_labels(tables: list[Table], chosen: list[int], options: Options) -> pd.Series:

@@ -30,13 +30,13 @@ _UNCHANGED, _RELATED = 0.2, 0.5
 class Matched:
     """The `rows` of `identities.identify` with their salts, and the address of each label found.
 
-    `changed` names the columns for which a file that has the tickets' keys was taken for another.
+    `refusals` say why a file that has the tickets' keys was taken for another.
     """
 
     design: Design
     rows: pd.DataFrame
     labels: dict[Entry, int]
-    changed: list[str]
+    refusals: list[str]
 
 
 def file_code(table: Table) -> str:
@@ -57,19 +57,23 @@ def match(
     names = np.array([name for _, name in design.checks] + [""])
     roles = np.array([role for role, _ in design.checks] + [""])
     compared = np.isin(roles, [CHECK, GUESS])
-    rank, changed = np.zeros(len(pairs)), []
+    rank, refusals = np.zeros(len(pairs)), []
     for (name, _, file), at in pairs.groupby(["name", "salt", "file"]).indices.items():
         by_chance = np.array([1 - _collision_probability(cells) for cells in then[at].T])
         change = differ[at].mean(axis=0) / by_chance.clip(1e-9)
         unchanged, related = (change[compared] <= _UNCHANGED).all(), change <= _RELATED
         telling = (roles == CHECK) & (by_chance > 0)
         same_name = name == file_code(tables[file])
-        if unchanged or (same_name and (related[telling].any() or not telling.any())):
+        if not same_name and pairs["key"].iloc[at].nunique() < len(at) / 4:
+            refusals.append("rows so alike are known only by their file's name; give it that again")
+        elif unchanged or (same_name and (related[telling].any() or not telling.any())):
             lasting = differ[at][:, compared & related & (by_chance > 0)]
             same_row = lasting.sum(axis=1) <= lasting.shape[1] / 2
             rank[at] = same_row * (2 * unchanged + same_name + len(at) / (len(pairs) + 1))
         else:
-            changed += names[compared & (change > _UNCHANGED)].tolist()
+            changed = quoted(names[compared & (change > _UNCHANGED)].tolist())
+            remedy = "if they are the same items, pass --ignore with those columns"
+            refusals.append(f"rows like them differ in {changed}; {remedy}")
 
     pairs = pairs.assign(rank=rank, differences=differ.sum(axis=1))[rank > 0]
     pairs = pairs.sort_values("rank", ascending=False, kind="stable").drop_duplicates("entry")
@@ -82,7 +86,7 @@ def match(
     edited = [entries[e] for e in sorted(pairs["entry"][edits.any(axis=1)]) if entries[e] in labels]
     text = f"kept, although their rows have changed in {quoted(names[edits.any(axis=0)].tolist())}"
     notify_of(edited, "edited rows", text)
-    return Matched(design, rows, labels, changed)
+    return Matched(design, rows, labels, refusals)
 
 
 def _nearest_rows(

@@ -108,6 +108,22 @@ def test_a_label_outlasts_the_deletion_of_its_rows_copies(desk, labels_used):
     assert sorted(dict(labels_used)) == [*QUARTER.index[QUARTER.id.isin(sheet.id)]]
 
 
+def test_a_file_of_nothing_but_guesses_does_not_pass_for_another(desk):
+    QUARTER[["llm"]].to_csv("new.csv", index=False)
+    OTHER[["llm"]].to_csv("other.csv", index=False)
+    [audit] = draw_blind(desk, "--budget 100", {"new.csv": QUARTER})
+    same(desk.spam(), MODEL.estimate(QUARTER, audit=audit))
+    assert "file's name" in desk.refusal("estimate", "--audit a.csv", files="other.csv")
+
+
+def test_the_same_customers_may_come_back_next_month(desk):
+    desk.save(january := QUARTER[["id", "llm", "answer"]].assign(month="Jan"))
+    desk.draw("--budget 100 --by month")
+    before = desk.spam("--by month")
+    desk.save(january.assign(month="Feb"), january)
+    assert desk.spam("--by month").loc["Jan"].equals(before.loc["Jan"])
+
+
 def test_a_column_may_go_unless_the_rows_are_known_by_it(desk):
     desk.draw("--budget 50 --id id")
     before = desk.spam()

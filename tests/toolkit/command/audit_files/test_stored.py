@@ -26,7 +26,7 @@ SAME, NEAR = ["file", "group", "label", "rows", "basis"], ["ratio", "lower", "up
 
 
 def read(name):
-    return pd.read_excel(name, engine="calamine") if name.endswith(".xlsx") else pd.read_csv(name)
+    return pd.read_excel(name, engine="calamine") if ".xlsx" in str(name) else pd.read_csv(name)
 
 
 def labels_in_sheets(command):
@@ -35,7 +35,7 @@ def labels_in_sheets(command):
     tickets = lines["audit ticket"]
     positions = tickets.str.extract(r"^row(\d+)")[0].astype(int) - 1
     if "sorted.csv" in command:
-        positions = pd.Index(read("sorted.csv").id).get_indexer(lines.id)
+        positions = pd.Index(read(STORED / "version_2/sorted.csv").id).get_indexer(lines.id)
     files = tickets.str.extract(r"-(\d)\.\d+\.")[0].fillna(tickets)  # version 1 names no file
     rows = set(zip(files, positions, lines.kind, strict=True))
     if command.startswith("estimate other.csv"):
