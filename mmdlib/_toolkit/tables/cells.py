@@ -272,7 +272,7 @@ def dates(column: pd.Series, context: Context, local: bool = False) -> pd.Series
     counted = _counted_times(cells, context)
     written = cells.mask(counted.notna().to_numpy())
     if len(unordered := written[written.str.match(times.UNORDERED, na=False)]):
-        written = times.year_first(written, date_order(unordered, context))
+        written = times.year_first(written, _date_order(unordered, context))
     rest = ~written.str.fullmatch(times.ISO).to_numpy(bool, na_value=True)
     written[rest] = each(written[rest], times.iso).array
     if local:
@@ -299,7 +299,7 @@ def _counted_times(cells: pd.Series, context: Context) -> pd.Series:
     return instants.dt.tz_localize("UTC").dt.as_unit("us")
 
 
-def date_order(unordered: pd.Series, context: Context) -> str:
+def _date_order(unordered: pd.Series, context: Context) -> str:
     """The column's order of year, month and day, from the first cells that show it."""
     if (name := unordered.name) in context.settled:
         return context.settled[name]

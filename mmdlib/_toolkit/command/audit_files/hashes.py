@@ -11,15 +11,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mmdlib._toolkit.tables import cells, times
+from mmdlib._toolkit.tables import cells
 from mmdlib._toolkit.tables.context import Context
 
-_SIGNS = "[-+−()%$€£¥₹ \xa0\u202f]"
-_NUMBER = f"{_SIGNS}*[0-9.,'’ \xa0\u202f]*[0-9][.,]?(?:e[+-]?[0-9]+)?{_SIGNS}*"
-_DATE = (
-    r"^(?P<first>[0-9]{1,4})[-/.](?P<second>[0-9]{1,2})[-/.](?P<third>[0-9]{1,4})"
-    r"(?:,?[ t](?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})[-+:.,0-9 apmz]*)?$"
-)
+_SIGNS = "[-+−()%$€£¥₹ ]"
+_NUMBER = f"{_SIGNS}*[0-9.,'’ ]*[0-9][.,]?(?:e[+-]?[0-9]+)?{_SIGNS}*"
+_DAY_ZERO = pd.Timestamp("1899-12-30", tz="UTC").as_unit("us")  # of a spreadsheet
 _LARGEST_EXACT = 1e11  # Excel writes a larger number to CSV with six digits
 
 
@@ -54,33 +51,50 @@ def of_ids(column: pd.Series, context: Context) -> np.ndarray:
 
 
 def of_cells(column: pd.Series, context: Context) -> np.ndarray:
-    """Hashes of what a spreadsheet leaves of each cell."""
+    """Hashes of what a spreadsheet leaves of each cell: a number's size, or else its letters."""
     if column.dtype.kind in "iuf":
         sizes = column.abs().to_numpy(float, na_value=np.nan)
         return np.where(np.isnan(sizes), of_strings(pd.Series([""])), _of_sizes(sizes))
     places, distinct = pd.factorize(cells.texts(column, context).fillna(""))
-    written = pd.Series(distinct, name=column.name).str.lower().replace({"true": "1", "false": "0"})
+    plain = pc.utf8_lower(pc.utf8_normalize(pa.array(distinct, pa.string()), "NFKD"))
+    written = pd.Series(plain, dtype=cells.STRING, name=column.name)
+    written = written.replace({"true": "1", "false": "0"})
     hashes = of_letters(written)
-
-    if len(numbers := written[written.str.fullmatch(_NUMBER)]):
-        sizes = _sizes(numbers, context.separator).dropna()
+    for sizes in _numbers(written, context.separator), _dates(written, context):
         hashes[sizes.index] = _of_sizes(sizes.to_numpy(float))
-    dates = written[written.str.match(_DATE)]
-    if len(dates) >= len(written) / 2 > 0:
-        hashes[dates.index] = _of_dates(dates, context)
     return hashes[places]
 
 
-def _sizes(numbers: pd.Series, separator: str) -> pd.Series:
-    """Absolute values, or NaN. "1,234" is a fraction only between semicolons or tabs."""
-    bare = numbers.str.replace(f"^{_SIGNS}+|{_SIGNS}+$|[ '’\xa0\u202f]", "", regex=True)
-    grouped = bare.str.fullmatch(r"[1-9][0-9]{0,2}(,[0-9]{3})+") & (separator not in (";", "\t"))
-    comma_is_decimal = bare.str.contains(r",[^.,]*$") & ~grouped
-    plain = bare.str.replace(",", "").mask(
-        comma_is_decimal, bare.str.replace(".", "").str.replace(",", ".")
-    )
+def _numbers(written: pd.Series, separator: str) -> pd.Series:
+    """The absolute values of the cells that are numbers.
+
+    Between semicolons or tabs, 1,234 is a fraction, and 1.234 is not if all points stand so.
+    """
+    numbers = written[written.str.fullmatch(_NUMBER)]
+    if numbers.empty:
+        return numbers
+    bare = numbers.str.replace(f"^{_SIGNS}+|{_SIGNS}+$|[ '’]", "", regex=True)
+    grouped = bare.str.fullmatch(r"[1-9][0-9]{0,2}([.,][0-9]{3})+")
+    decimal_comma = bare.str.contains(r",[^.,]*$")
+    if separator not in (";", "\t"):
+        decimal_comma &= ~grouped
+    elif (grouped | decimal_comma | ~bare.str.contains(".", regex=False)).all():
+        decimal_comma |= grouped
+    swapped = bare.str.replace(".", "").str.replace(",", ".")
+    plain = bare.str.replace(",", "").mask(decimal_comma, swapped)
     sizes = pd.to_numeric(plain.astype(object), errors="coerce")
-    return sizes / np.where(numbers.str.contains("%"), 100, 1)
+    return (sizes / np.where(numbers.str.contains("%"), 100, 1)).dropna()
+
+
+def _dates(written: pd.Series, context: Context) -> pd.Series:
+    """In a column of dates, a spreadsheet's count of days; or with a time of day, of minutes."""
+    dates = written[cells.look_like_dates(written) & ~written.str.startswith("0000")]
+    with contextlib.suppress(ValueError):  # dates that cannot be read count by their letters
+        if len(dates) >= len(written) / 2 > 0:
+            elapsed = cells.dates(dates, context, local=True) - _DAY_ZERO
+            minutes = elapsed // pd.Timedelta(minutes=1)
+            return minutes.where(minutes % 1440 > 0, minutes // 1440)
+    return dates[:0]
 
 
 def _of_sizes(sizes: np.ndarray) -> np.ndarray:
@@ -88,15 +102,3 @@ def _of_sizes(sizes: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
         whole = (sizes < _LARGEST_EXACT) & (sizes == np.rint(sizes))
         return pd.util.hash_array(np.where(whole, sizes, np.rint(1e4 * np.log10(sizes)) + 0.5))
-
-
-def _of_dates(dates: pd.Series, context: Context) -> np.ndarray:
-    """The day, and the minute on a 12-hour clock. Where nothing shows the order, months lead."""
-    if len(unordered := dates[dates.str.match(times.UNORDERED)]):
-        order = "month-first"
-        with contextlib.suppress(ValueError):
-            order = cells.date_order(unordered, context)
-        dates = times.year_first(dates, order)
-    fields = pc.extract_regex(pa.array(dates, pa.string()), _DATE).flatten()
-    *day, hour, minute = (pc.utf8_lpad(f, 1, "0").cast(pa.uint64()).to_numpy() for f in fields)
-    return combined([*day, hour % 12, minute])
