@@ -70,7 +70,7 @@ NEWEST_TESTS := tests/toolkit/command/files tests/toolkit/tables tests/toolkit/e
 	tests/test_baselines.py
 test-newest: $(if $(VENV),$(BIN)uv) ## Test readers and estimators on the newest releases [PYTHON=python3.13]
 	$(BIN)uv venv --quiet --clear --python $(PYTHON) $(NEWEST)
-	$(BIN)uv pip install --quiet --upgrade --python $(NEWEST) ".[test]"
+	$(BIN)uv pip install --quiet --upgrade --python $(NEWEST) ".[test]" beautifulsoup4 quapy
 	$(ONE_BLAS_THREAD) $(NEWEST)/bin/python -m pytest --numprocesses=auto --dist=loadfile \
 		-W error::DeprecationWarning -W error::PendingDeprecationWarning -W error::FutureWarning \
 		$(NEWEST_TESTS) $(ARGS)
