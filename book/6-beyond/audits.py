@@ -25,7 +25,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from mmdbook import results
+from mmdbook import audits
 from mmdbook.notebook import PALETTE, glue, prose, setup, table
 from mmdlib import AuditQuantifier, AutoQuantifier, datasets
 
@@ -372,27 +372,32 @@ print(f"{'truth':15}  {Y.mean():.3f}")
 # (audits-real)=
 # ## On real sources
 #
-# We follow the protocol of {doc}`drift`: the model learns from some sources, and we audit the others, with 50 labels each and at least 1,000 audits for each data set.
-# The interval's constants were settled on other draws from these same data sets. These results are stored, from `make compare`.
-# The rivals are Wilson's interval and ppi-python, the package of {cite:t}`angelopoulos2023`. Both get a simple random sample.
+# We follow the protocol of {doc}`drift`: a classifier learns from some sources, and we audit the others, with 50 labels each and at least 1,000 audits for each data set.
+# The interval's constants were settled on other draws from these same data sets. These results are stored; `python -m mmdbook run audits` recomputes them.
+#
+# The rivals are Wilson's interval and ppi-python, the package of {cite:t}`angelopoulos2023`. Its interval is Wald's, for the mean of a population from which $U$ was drawn. Ours is for the share in $U$ itself, which is easier.
+# To compare like with like, we tell ppi-python the exact $\bar f_U$, and give it the finite population correction. It gets the same predictions and the same samples as we do, both simple and stratified ("spread"). The row "as shipped" is its own interval on the simple samples.
+# The predictions come from scikit-learn's default forest for tables, and its logistic regression for texts.
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "audits-sources", "caption": "Intervals at the 95% level from 50 labels. Widths are relative to Wilson's finite-population interval on the labels alone. ppi-python uses the same guesses, with a simple random sample."}, "image": {"alt": "Two dot plots with a row for each of seven data sets. On the left, the audit and Wilson's interval cover about 95% or more, and ppi-python less. On the right, the audit's intervals are between a half and the whole of Wilson's width."}}
-stored = results.load("audits")
+# %% tags=["hide-input"] mystnb={"figure": {"name": "audits-sources", "caption": "Intervals at the 95% level from the same simple random samples of 50 labels, all with the finite population correction. Widths are relative to Wilson's interval on the labels alone. Ours and ppi-python use the same predictions."}, "image": {"alt": "Two dot plots with a row for each of seven data sets. On the left, the audit and Wilson's interval cover about 95% or more, and ppi-python less. On the right, the audit's intervals are between a half and the whole of Wilson's width, and ppi-python's are mostly narrower still."}}
+stored = audits.table()
 of_totals = stored.method.str.contains("total:")
 stored, stored_totals = stored[~of_totals], stored[of_totals]
-WILSON = "labels alone (Wilson)"
+WILSON, SIMPLE = "labels alone (Wilson)", "audit, simple random sample"
 error, covered, rare, width = (
     stored.pivot(index="dataset", columns="method", values=measure)
     for measure in ("error", "covered", "rare_covered", "width")
 )
 relative = width.div(width[WILSON], axis=0).sort_values("audit")
-looks = {WILSON: (PALETTE[7], "|"), "ppi-python": (PALETTE[1], "^"), "audit": (PALETTE[0], "o")}
+looks = {WILSON: (PALETTE[7], "|"), "ppi-python": (PALETTE[1], "^"), SIMPLE: (PALETTE[0], "o")}
 fig, axes = plt.subplots(1, 2, sharey=True, figsize=(6.4, 3.2))
 names = datasets.catalogue().title[relative.index].str.removesuffix(" Collection").tolist()
 for method, (colour, marker) in looks.items():
     style = {"color": colour, "marker": marker, "linestyle": "", "markeredgewidth": 2}
     style |= {"markersize": 14 if method == WILSON else 6, "clip_on": False}
-    axes[0].plot(100 * covered.loc[relative.index, method], names, label=method, **style)
+    axes[0].plot(
+        100 * covered.loc[relative.index, method], names, label=method.split(",")[0], **style
+    )
     axes[1].plot(relative[method], names, **style)
 axes[0].axvline(95, color="black", linewidth=1, zorder=1)
 axes[0].set_xlabel("coverage, %")
@@ -413,27 +418,28 @@ summary = pd.DataFrame(
 table(summary, {"width / Wilson's": ".2f"} | dict.fromkeys(summary.columns[2:], ".1%"))
 
 # %% tags=["remove-cell"]
-ours = summary[summary.index.str.startswith("audit")]
+ours = summary.loc[["audit", SIMPLE, "audit, useless model"]]
 glue("audits-width", summary.loc["audit", "width / Wilson's"], ".2f")
 glue("audits-real-gain", summary.loc["audit", "width / Wilson's"] ** -2, ".1f")
 glue("audits-worst", ours["worst set"].min(), ".1%")
-prose(
-    stored[stored.method == "audit"].audits.min() >= 1000, "at least 1,000 audits for each data set"
-)
-prose(
-    (relative.audit[["bank", "product_reviews", "semeval"]] > 0.9).all(),
-    "the predictions gain less than a tenth on three",
-)
-prose(ours.error.iloc[0] > 0.95 * ours.error.iloc[1], "Strata add next to nothing here")
+to_ppi = (width[SIMPLE] / width["ppi-python"]).drop("anuran")
+glue("audits-to-ppi", stats.gmean(to_ppi), ".2f")
+glue("audits-ppi-covers", covered["ppi-python"].drop("anuran").mean(), ".0%")
+glue("audits-we-cover", covered[SIMPLE].drop("anuran").mean(), ".0%")
+glue("audits-ppi-rare", rare["ppi-python"].min(), ".0%")
+weak = relative.audit[["bank", "product_reviews", "semeval"]]
+prose((weak > 0.9).all(), "On the bank's customers, the reviews and the tweets it is under a tenth")
+prose(ours.error.iloc[0] > 0.9 * ours.error.iloc[1], "Strata cut the error by less than a tenth")
 prose(relative.index[0] == "youtube_spam", "The gain is largest on the YouTube comments")
-prose(rare["ppi-python"].min() < 0.85, "It covers rare classes too seldom")
+prose(stats.gmean(to_ppi) > 1, "ppi-python's intervals are narrower than ours")
 
 # %% [markdown]
-# Errors are means over the data sets, and widths geometric means. The audit's intervals have {glue:text}`audits-width` of Wilson's width. With strata, with a simple random sample or with a useless model, they cover at least {glue:text}`audits-worst` of the time on every data set.
-# Strata add next to nothing here, since the regression has already removed most of the variance that the predictions explain.
+# Errors are means over the data sets, and widths geometric means. The row "audit" is the library's default, a stratified sample. Its intervals have {glue:text}`audits-width` of Wilson's width.
+# With strata, with a simple random sample or with a useless model, they cover at least {glue:text}`audits-worst` of the time on every data set. Strata cut the error by less than a tenth, since the regression has already removed most of the variance that the predictions explain.
+# The gain is largest on the YouTube comments, a stand-in for the paper's, where the model is good. On the bank's customers, the reviews and the tweets it is under a tenth.
 #
-# The gain is largest on the YouTube comments, a stand-in for the paper's, where the model is good, and the predictions gain less than a tenth on three of the sets. Anuran's recordings each hold a single family of frogs, so the labels leave a model nothing to explain.
-# ppi-python's interval is Wald's, made for larger samples than 50. It covers rare classes too seldom, and on Anuran it has no width at all, so it gets no mean width here.
+# Each of Anuran's recordings holds a single family of frogs, so a Wald interval has no width there, and ppi-python gets no mean width in the table. Over the other six sets, ppi-python's intervals are narrower than ours: ours are {glue:text}`audits-to-ppi` times as wide.
+# But they cover {glue:text}`audits-ppi-covers` of the time, against our {glue:text}`audits-we-cover`, and for classes under 5% as seldom as {glue:text}`audits-ppi-rare`. Wald's interval needs more than 50 labels.
 #
 # Next, 300 labels must give the total of all the new sources, again in at least 1,000 audits of each data set. These data have no weights, so we made up skewed ones: log-normal, and tripled in the rarest class.
 
@@ -458,7 +464,7 @@ prose(stored_totals.audits.min() >= 1000, "At least 1,000 audits of each data se
 #
 # ## Where an audit loses
 #
-# **A weak model adds next to nothing.** On the bank's customers, the reviews and the tweets, the interval is within a tenth of Wilson's.
+# **A weak model adds next to nothing.** The width falls by the factor $\sqrt{1 - \rho^2}$, which is still 0.95 at $\rho = 0.3$.
 #
 # **If label shift holds,** an audit may be worse than none. It takes the share from $m$ labels, where matching draws on all of the old ones. It also needs $m$ labels for *each* group that you estimate, unless the groups borrow from each other by {term}`partial pooling`, as in {doc}`pooling`.
 #
