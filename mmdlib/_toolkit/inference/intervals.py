@@ -11,7 +11,7 @@ The interval holds every share that a test with this variance does not reject.
 
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg, optimize, sparse, special
@@ -84,7 +84,7 @@ def unmixing(means: Array, contrasts: Array) -> Array:
     return contrasts @ np.linalg.pinv(seen) @ contrasts @ contrasts.T
 
 
-def unmix(held_out: Array, mean: Array, classes: Classes, sizes: Array | None = None) -> Unmixed:
+def unmix(held_out: Array, mean: Array, classes: Classes, sizes: Any = None) -> Unmixed:
     """Turn C matched features f into unmixed scores, along the contrasts that f can see.
 
     `held_out` (n, C) holds f at the labelled rows, each computed without its own label, and `mean`
