@@ -17,7 +17,7 @@ STUMP = DecisionTreeClassifier(max_depth=1, random_state=0)
 ESTIMATORS = [
     AutoQuantifier(classifier=STUMP),
     MMDQuantifier("median"),
-    MKLQuantifier(kernels=[Gaussian(1.0), Gaussian(3.0)], C=1e4, beta=0.5, n_sets=4),
+    MKLQuantifier(kernels=[Gaussian(1.0), Gaussian(3.0)], C=10, beta=0.5, n_sets=4),
     EM(STUMP),
     PEDR(width=1.0, penalty=0.1),
     SMOMKL(C=1.0),
@@ -38,6 +38,10 @@ EXPECTED_FAILURES = {
     "check_n_features_in_after_fitting": WORDING,
     "check_requires_y_none": WORDING,
 }
+NO_SIGNAL = "its labels are random, and kernel learning refuses those"
+ALSO_FOR_MKL = dict.fromkeys(
+    ["check_fit_check_is_fitted", "check_fit_idempotent", "check_n_features_in"], NO_SIGNAL
+)
 #: Their labels have a class of one row, which `fit` refuses. So that row joins another class.
 WITH_A_LONE_ROW = (
     "check_dict_unchanged",
@@ -59,8 +63,9 @@ def test_only_the_expected_checks_fail(model, monkeypatch):
                     check(estimator)
             except Exception as error:
                 failed[name] = error
-    assert {name: error for name, error in failed.items() if name not in EXPECTED_FAILURES} == {}
-    assert failed.keys() == EXPECTED_FAILURES.keys()
+    expected = EXPECTED_FAILURES | (ALSO_FOR_MKL if isinstance(model, MKLQuantifier) else {})
+    assert {name: error for name, error in failed.items() if name not in expected} == {}
+    assert failed.keys() == expected.keys()
 
 
 @pytest.mark.parametrize(
