@@ -552,7 +552,7 @@ prose(too_wide > 2 and same.covers["By misfit"] > 0.84, "which cover already")
 # - **Wrong labels.** One label in twenty is flipped. A third of the rows labelled 1 then belong to class 0, so the two labelled classes are mixtures of the true ones.
 # - **SMOTE** balances the classes by adding rows on the segments between neighbours of the rare class. Those rows are not drawn from that class's distribution, and each has near-copies among the rows that the model learns from.
 # - **Hidden drift.** A quarter of class 1 now looks like class 0, as when moderators grow stricter and the same comments get other labels. That is {term}`concept drift`.
-# - **Clusters,** twice. The new rows come from 25 users, each of whom writes 40 rows of one class. First we ask for the share in the population of users. Then we ask for the share among these rows, but audit five whole users.
+# - **Clusters,** twice. The new rows come from 25 users, each of whom writes 40 rows of one class. First we ask for the share in the population of users. Then we give each user an offset too, ask for the share among these rows, and audit five whole users.
 #
 # Beside each estimate stands that of an *audit*: the true labels of 200 of the new rows, drawn at random, which correct the model's answer.
 

@@ -206,8 +206,8 @@ class Estimate:
             size = (6, min(1.4 + 0.3 * len(self.classes), 40))
             _, ax = pyplot.subplots(figsize=size, layout="constrained")
         places = np.arange(len(self.classes))
-        reach = [self.ratios - self.lower, self.upper - self.ratios]
-        ax.errorbar(self.ratios, places, xerr=reach, fmt="o", capsize=3, clip_on=False)
+        errors = [self.ratios - self.lower, self.upper - self.ratios]
+        ax.errorbar(self.ratios, places, xerr=errors, fmt="o", capsize=3, clip_on=False)
         names = [printable(label) for label in self.classes]
         names = [name if len(name) <= 30 else name[:29] + "…" for name in names]
         ax.set_yticks(places, names, parse_math=False, usetex=False)

@@ -43,11 +43,11 @@ def correlation(first: Shares, second: Shares, errors: list[Array], level: float
 def difference(first: Shares, second: Shares, rho: Array | float) -> Shares:
     """Return the first shares minus the second, whose errors have the correlation `rho`."""
 
-    def reach(a: Array, b: Array) -> Array:
+    def together(a: Array, b: Array) -> Array:
         return np.sqrt(np.maximum(a**2 + b**2 - 2 * rho * a * b, 0))
 
-    down = reach(first.ratios - first.lower, second.upper - second.ratios)
-    up = reach(first.upper - first.ratios, second.ratios - second.lower)
+    down = together(first.ratios - first.lower, second.upper - second.ratios)
+    up = together(first.upper - first.ratios, second.ratios - second.lower)
     # Two lopsided intervals would otherwise give more than independent errors can.
     independent = np.hypot(first.upper - first.lower, second.upper - second.lower)
     shrink = np.minimum(1, independent / np.maximum(down + up, 1e-300))

@@ -16,7 +16,7 @@ from mmdlib._toolkit.inference.drift import Bins, at_prior, cautious_shares, con
 from mmdlib._toolkit.inference.intervals import Shares
 
 #: With fewer sources than this, nothing is learnt.
-FEWEST = 4
+FEWEST_SOURCES = 4
 #: A source with this many labelled rows counts about half as much as a very large one.
 HALF_WEIGHT = 20
 #: How far the slope is expected to lie from that of the cautious shares, before any source is seen.
@@ -33,9 +33,9 @@ def source_weights(sources: Codes) -> Array:
 
 
 def enough_sources(sources: Codes) -> bool:
-    """Whether the sources are worth more than `FEWEST` - 1 of equal weight."""
+    """Whether the sources are worth more than `FEWEST_SOURCES` - 1 of equal weight."""
     weights = source_weights(sources)
-    return bool(0 < weights @ weights < 1 / (FEWEST - 1) - 1e-9)
+    return bool(0 < weights @ weights < 1 / (FEWEST_SOURCES - 1) - 1e-9)
 
 
 def pair_means(a: Array, b: Array, sources: Codes) -> Array:

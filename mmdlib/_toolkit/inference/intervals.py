@@ -112,7 +112,7 @@ def share_intervals(g: Unmixed, rows: float, ratios: Array, level: float) -> Sha
     variances = g.variances + PSEUDO_COUNT * (own + (1 - own) / (len(own) - 1)) / g.sizes[:, None]
     quantile = special.stdtrit(max(g.sizes.min() - 1, 10), (1 + level) / 2)
     start = g.observed.clip(0, 1)
-    down, up = _reach(start, variances, g.sizes, rows, ratios, quantile)
+    down, up = _distances_to_limits(start, variances, g.sizes, rows, ratios, quantile)
     if g.identified:
         lower, upper = _on_simplex(np.minimum(start - down, ratios), np.maximum(start + up, ratios))
     else:
@@ -124,7 +124,7 @@ def share_intervals(g: Unmixed, rows: float, ratios: Array, level: float) -> Sha
     return Shares(ratios, np.minimum(lower.round(12), ratios), np.maximum(upper.round(12), ratios))
 
 
-def _reach(
+def _distances_to_limits(
     start: Array,
     variances: Array,
     sizes: Array,
@@ -148,7 +148,7 @@ def _reach(
     square = (slope**2 * per_label).sum(axis=0)
     discriminant = linear**2 + 4 * constant * (1 - square)
     root = np.sqrt(np.where(discriminant > 0, discriminant, np.nan))
-    # With no root on one side the test rejects nothing there, and the reach is the full 1.
+    # With no root on one side the test rejects nothing there, and the distance is the full 1.
     down, up = 2 * constant / np.fmax([root + linear, root - linear], 2 * constant)
     return down, up
 

@@ -218,13 +218,13 @@ class FittedScorer(Scorer):
         found = self._from_all_rows(familiar, level)
         if self._copies_suspected(familiar, found.ratios):
             found, _ = self._judge_repeats(summary, found)
-        odd = min(summary.unfamiliar / summary.weight, 1)
-        if odd > 0.5:
+        unfamiliar = min(summary.unfamiliar / summary.weight, 1)
+        if unfamiliar > 0.5:
             found = found._with_doubts([_UNFAMILIAR])
         return replace(
             found,
-            lower=(1 - odd) * found.lower,
-            upper=(1 - odd) * found.upper + odd,
+            lower=(1 - unfamiliar) * found.lower,
+            upper=(1 - unfamiliar) * found.upper + unfamiliar,
             rows=summary.rows,
             effective_rows=summary.weight,
         )

@@ -66,7 +66,7 @@ class PosteriorScorer(FittedScorer):
         if not drift_sources.enough_sources(sources):
             reason = (
                 f"there are too few sources ({len(np.unique(sources))}). Label several rows from "
-                f"each of at least {drift_sources.FEWEST}"
+                f"each of at least {drift_sources.FEWEST_SOURCES}"
             )
         elif self.randomness < 0.5:
             reason = (

@@ -90,8 +90,8 @@ class Summary:
         if block.unfamiliar is None or not block.unfamiliar.any():
             return summarise(block)
         parts = filter(len, map(np.flatnonzero, (block.unfamiliar, ~block.unfamiliar)))
-        odd, *rest = (summarise(block[rows]) for rows in parts)
-        return sum(rest, replace(odd, unfamiliar=odd.weight))
+        unfamiliar, *rest = (summarise(block[rows]) for rows in parts)
+        return sum(rest, replace(unfamiliar, unfamiliar=unfamiliar.weight))
 
     @property
     def familiar(self) -> "Summary":

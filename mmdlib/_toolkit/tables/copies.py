@@ -24,14 +24,14 @@ from mmdlib._toolkit.tables.encoder import Encoder
 #: Repeats matter once they make up this share of a class, and so does their failure to recur.
 COMMON = 0.1
 #: Fewer repeats than this in a class are accidents.
-FEWEST = 4
+FEWEST_REPEATS = 4
 #: Two rows match within this share of the distance to a row's 50th neighbour. Among words,
 #: unrelated rows are all about equally far apart, and so the share can be larger.
 NEAR, NEAR_IN_WORDS, _NEIGHBOUR = 0.1, 0.5, 50
 #: Copies pull their class's estimate towards 0. So a class is checked as if it had this share.
 LEAST_SHARE = 0.05
 _PROBES = 200
-_ENOUGH = 12  # different rows, which hardly all occur a multiple of k times by chance
+_MANY_ROWS = 12  # different rows, which hardly all occur a multiple of k times by chance
 _DISTANCES = 2**18  # held at one time
 
 
@@ -39,7 +39,7 @@ def without_multiples(rows: Rows, codes: Codes) -> Codes:
     """Return the positions to keep: one in k, if every row occurs a multiple of k times."""
     family = _equal_rows(rows)
     sizes = np.bincount(family)
-    k = np.gcd.reduce(sizes) if len(sizes) >= _ENOUGH else 1
+    k = np.gcd.reduce(sizes) if len(sizes) >= _MANY_ROWS else 1
     return _thinned(family, codes, sizes // k) if k > 1 else np.arange(len(codes))
 
 
@@ -110,7 +110,7 @@ class Repeats:
         family = connected_components(matches, directed=False)[1][equal]
 
         n, sizes = len(codes), np.bincount(codes)
-        large = np.bincount(family)[family] > np.maximum(COMMON * sizes[codes], _ENOUGH)
+        large = np.bincount(family)[family] > np.maximum(COMMON * sizes[codes], _MANY_ROWS)
         strata, ones, width = 2 * codes + large, np.ones(n), 2 * len(sizes)
         own = sparse.csr_array((ones, (np.arange(n), strata)), (n, width))
         counts = sparse.csr_array((ones, (equal, strata)), (matches.shape[0], width))
@@ -119,7 +119,7 @@ class Repeats:
         self._rates = dense(averaging_matrix(codes) @ (others > 0).astype(np.float64)).clip(0, 1)
         self._variances = 2 * self._rates * (1 - self._rates) / sizes[:, None]  # they come in pairs
         within = self._rates[np.arange(width) // 2, np.arange(width)]
-        self._repeated = within >= np.maximum(COMMON, FEWEST / sizes.repeat(2))
+        self._repeated = within >= np.maximum(COMMON, FEWEST_REPEATS / sizes.repeat(2))
         self._mostly_repeated = within > 0.5
 
         self.distinct = _thinned(family, codes, np.ones(family.max() + 1, np.intp))
@@ -174,7 +174,7 @@ def common_repeats(rows: Rows, codes: Codes, encoder: Encoder | None = None) -> 
         return None
     found = Repeats(near, codes, encoder)
     surplus = sizes - np.bincount(codes[found.distinct], minlength=len(sizes))
-    return found if surplus[surplus >= COMMON * sizes].max(initial=0) >= FEWEST else None
+    return found if surplus[surplus >= COMMON * sizes].max(initial=0) >= FEWEST_REPEATS else None
 
 
 def _scale(rows: Rows) -> Array:

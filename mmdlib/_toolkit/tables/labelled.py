@@ -123,11 +123,11 @@ def _mistaken_rows(X: Rows, codes: Codes, names: list[Feature]) -> list[int]:
         X = dense(X[:, columns])
     if n < 10 or not len(columns):
         return []
-    reach = np.abs(X - np.median(X, axis=0))
-    top = np.sort(reach, axis=0)[-(n // 10 + 1) :]
+    distance = np.abs(X - np.median(X, axis=0))
+    top = np.sort(distance, axis=0)[-(n // 10 + 1) :]
     jumps = top[1:] / np.where(top[:-1] > 0, top[:-1], np.inf)
     edge = np.where(jumps > FAR, top[:-1], np.inf).min(axis=0)  # below the first great jump
-    far = reach > edge
+    far = distance > edge
     if not far.any():
         return []
 
@@ -137,7 +137,7 @@ def _mistaken_rows(X: Rows, codes: Codes, names: list[Feature]) -> list[int]:
         rows = np.flatnonzero(far[:, j])
         counts = np.bincount(codes[rows], minlength=len(sizes))
         rare = (counts <= np.where(sizes > 3, np.maximum(2, 0.02 * sizes), 0)).all()
-        mistaken = rare and reach[rows, j].max() > ABSURD * edge[j]
+        mistaken = rare and distance[rows, j].max() > ABSURD * edge[j]
         if not mistaken and j != telling:
             continue
         others = f", like {len(rows) - 1:,} more," if len(rows) > 1 else ""
