@@ -6,8 +6,8 @@ labelled rows, the pilot, fix the encoding and the features, and only the rest e
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from dataclasses import astuple, dataclass, replace
-from typing import Any
+from dataclasses import astuple, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -35,15 +35,12 @@ from mmdlib._toolkit.tables.labelled import Labelled
 from mmdlib._toolkit.tables.streaming import visit_chunks
 from mmdlib.kernels import Kernel
 
-# The pilot gets one in so many rows of each class, up to a number beyond which it gains little.
-_FOR_A_WIDTH = 4, 500
-_FOR_A_SCORE = 3, 2000
+_ONE_IN_FOR_WIDTH = 4  # of each class's rows go to the pilot, when it has only a width to choose
 _SMALLEST_CLASS = 6  # a pilot row is scored by the other pilot rows of its class
 _BLOCK = 4096
 
 
-@dataclass(frozen=True)
-class Split:
+class Split(NamedTuple):
     """Both parts of the labelled rows, under an encoding that was learnt from the pilot alone."""
 
     encoder: Encoder
@@ -54,7 +51,7 @@ class Split:
 
 
 def split(labelled: Labelled, one_in: int, most: int) -> Split:
-    """Give the pilot one in `one_in` rows of each class, up to `most`.
+    """Give the pilot min(n_y // one_in, most) rows of each class y.
 
     Any split that ignores the rows' values is valid, and so the seed is fixed.
     """
@@ -69,7 +66,7 @@ def split(labelled: Labelled, one_in: int, most: int) -> Split:
     return Split(encoder, pilot_rows, codes[pilot], rest_rows, codes[rest])
 
 
-def _read(
+def _summarise_with_pilot(
     scorer: FittedScorer, U: Any, encoder: Encoder, total: Callable[[Rows], Array]
 ) -> Summary:
     """Read U once for the scorer and for the pilot, so that it may be a stream.
@@ -78,9 +75,9 @@ def _read(
     """
 
     def summary(start: int, chunk: Rows, context: Context) -> Summary:
-        rows, odd = scorer.encoder.encode(chunk, start, context)
+        rows, unfamiliar = scorer.encoder.encode(chunk, start, context)
         found = scorer.summarise_for_predict(
-            Block(rows, start + np.arange(count_rows(rows)), unfamiliar=odd)
+            Block(rows, start + np.arange(count_rows(rows)), unfamiliar=unfamiliar)
         )
         # The pilot's notices, such as of a category that it alone lacks, are never given.
         unreported = replace(context, tally=Tally())
@@ -89,10 +86,13 @@ def _read(
     return visit_chunks(U, lambda chunks, context: sum(summary(*c, context) for c in chunks))[0]
 
 
-def _with_estimate(
+def _estimate_with_limits(
     scorer: FittedScorer, summary: Summary, limits: tuple[Array, Array] | None
 ) -> Shares:
-    """Both proofs need independent rows. If U says that they are not, the limits are 0 and 1."""
+    """Return the estimate and its limits, widened by the share of unfamiliar rows in U.
+
+    Both proofs need independent rows. If U shows that they are not, the limits are 0 and 1.
+    """
     ratios, independent = scorer.predict(summary)
     if not independent:
         notify(
@@ -109,8 +109,8 @@ def _with_estimate(
         )
     if limits is None or not independent:
         limits = np.zeros_like(ratios), np.ones_like(ratios)
-    odd = summary.unfamiliar / summary.weight  # wider limits hold whenever the proved ones do
-    return Shares(ratios, (limits[0] - odd).clip(0), (limits[1] + odd).clip(max=1))
+    unfamiliar = summary.unfamiliar / summary.weight
+    return Shares(ratios, (limits[0] - unfamiliar).clip(0), (limits[1] + unfamiliar).clip(max=1))
 
 
 def certificate(scorer: KernelScorer, U: Any, delta: float) -> float:
@@ -130,12 +130,11 @@ def certificate(scorer: KernelScorer, U: Any, delta: float) -> float:
     fixed = scorer.given_kernels
     if fixed and not labelled.encoder.learns:  # a union bound covers all their weighted sums
         found = _from_all_rows(scorer, U, delta / len(fixed))
-    elif np.bincount(labelled.codes).min() >= _FOR_A_WIDTH[0]:
+    elif np.bincount(labelled.codes).min() >= _ONE_IN_FOR_WIDTH:
         found = _from_split_rows(scorer, U, delta)
-    else:  # no rows to spare
-        found = _with_estimate(
-            scorer, sum_over(U, scorer.encoder, scorer.summarise_for_predict), None
-        )
+    else:  # too few rows to split
+        summary = sum_over(U, scorer.encoder, scorer.summarise_for_predict)
+        found = _estimate_with_limits(scorer, summary, None)
 
     radius = float(np.maximum(found.ratios - found.lower, found.upper - found.ratios).max())
     if radius >= 1 - found.ratios.min() - 1e-12:
@@ -149,7 +148,7 @@ def certificate(scorer: KernelScorer, U: Any, delta: float) -> float:
 
 
 def _from_all_rows(scorer: KernelScorer, U: Any, delta: float) -> Shares:
-    """No scale or width was learnt from the rows, so the scorer's own kernel gives the limits."""
+    """Return limits under the scorer's own kernel, which needs all scales and widths fixed."""
     check_radius(scorer.kernel, scorer.labelled.rows)
 
     def summarise(block: Block) -> Summary:
@@ -159,20 +158,20 @@ def _from_all_rows(scorer: KernelScorer, U: Any, delta: float) -> Shares:
     summary, sizes = sum_over(U, scorer.encoder, summarise), np.bincount(scorer.labelled.codes)
     gram, cross = scorer.class_means, summary.mean_scores
     limits = share_limits(scorer.kernel, gram, cross, sizes, summary.rows, delta)
-    return _with_estimate(scorer, summary, limits)
+    return _estimate_with_limits(scorer, summary, limits)
 
 
 def _from_split_rows(scorer: KernelScorer, U: Any, delta: float) -> Shares:
-    """Pilot rows set an encoding and a kernel, and the others give the class means under it."""
-    parts = split(scorer.labelled, *_FOR_A_WIDTH)
+    """Return limits under a kernel that the pilot chooses, with class means from the rest."""
+    parts = split(scorer.labelled, _ONE_IN_FOR_WIDTH, most=500)
     sizes = np.bincount(parts.rest_codes)
     kernel = tightest_kernel(parts.pilot_rows, parts.pilot_codes, sizes, delta)
     means = Embeddings([kernel], parts.rest_rows, parts.rest_codes)
 
-    summary = _read(scorer, U, parts.encoder, means.sums)
-    gram, cross = means.gram[0], summary.pilot[0] / summary.weight
-    limits = share_limits(kernel, gram, cross, sizes, summary.rows, delta)
-    return _with_estimate(scorer, summary, limits)
+    summary = _summarise_with_pilot(scorer, U, parts.encoder, means.sums)
+    cross = summary.pilot[0] / summary.weight
+    limits = share_limits(kernel, means.gram[0], cross, sizes, summary.rows, delta)
+    return _estimate_with_limits(scorer, summary, limits)
 
 
 class Pilot:
@@ -185,7 +184,7 @@ class Pilot:
                 f"Certified limits need at least {_SMALLEST_CLASS} labelled rows of each class, "
                 f"and one class has {smallest}. Label more rows: useful limits take dozens."
             )
-        parts = split(scorer.labelled, *_FOR_A_SCORE)
+        parts = split(scorer.labelled, one_in=3, most=2000)
         rows, codes, self.encoder = parts.pilot_rows, parts.pilot_codes, parts.encoder
         self._scorer = (
             _Witnesses(scorer.given_kernels, rows, codes)
@@ -206,7 +205,7 @@ class Pilot:
 
 
 class _Witnesses:
-    """Posteriors from a row's mean similarity to each class, under a user's own kernels."""
+    """P(y | x), fitted to the standardised ⟨Φ̂_y, Φ(x)⟩ of each of a user's kernels."""
 
     def __init__(self, kernels: Sequence[Kernel], rows: Rows, codes: Codes) -> None:
         self._means = Embeddings(kernels, rows, codes)
@@ -225,10 +224,10 @@ class _Witnesses:
 
 def certified_interval(scorer: FittedScorer, pilot: Pilot, U: Any, level: float) -> pd.DataFrame:
     """Return the proved limits, widened to hold the estimate."""
-    summary = _read(scorer, U, pilot.encoder, pilot.total)
+    summary = _summarise_with_pilot(scorer, U, pilot.encoder, pilot.total)
     mean = summary.pilot / summary.weight
     limits = certified_limits(pilot.held_out, pilot.rest, mean, summary.rows, level)
-    ratios, lower, upper = astuple(_with_estimate(scorer, summary, limits))
+    ratios, lower, upper = astuple(_estimate_with_limits(scorer, summary, limits))
     if np.any(limits[0] > limits[1]):
         lower, upper = np.zeros_like(lower), np.ones_like(upper)
         notify(

@@ -130,23 +130,10 @@ class MKLQuantifier(Quantifier):
     def _scorer_for(self, labelled: Labelled, *given: Kernel) -> KernelScorer:
         rng = generator(self.random_state)
         encoded = [labelled.encoder.on_features(kernel) for kernel in given]
+        # The options of `learn_kernel` are parameters of this estimator, under the same names.
+        options = {name: getattr(self, name) for name in learn_kernel.__kwdefaults__ or ()}
         learnt = learn_kernel(
-            labelled.rows,
-            labelled.codes,
-            encoded or self.kernels,
-            rng,
-            objective=self.objective,
-            C=self.C,
-            beta=self.beta,
-            n_sets=self.n_sets,
-            set_size=self.set_size,
-            prior=self.prior,
-            sampling=self.sampling,
-            distance=self.distance,
-            epsilon=self.epsilon,
-            solver=self.solver,
-            tol=self.tol,
-            max_rounds=self.max_rounds,
+            labelled.rows, labelled.codes, encoded or self.kernels, rng, **options
         )
         base = given or map(labelled.encoder.on_columns, learnt.kernel.kernels)
         self.kernel_ = WeightedSum(base, learnt.kernel.weights)

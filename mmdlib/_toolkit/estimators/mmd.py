@@ -157,5 +157,5 @@ class MMDQuantifier(Quantifier):
 
 def _cross_fitted_widths(rows: Rows, codes: Codes) -> tuple[Codes, list[Gaussian]]:
     """Return each row's fold, of three, and the widths learnt without each fold."""
-    fold = folds(codes, 3, np.random.default_rng(0))
+    fold = folds(codes, 3, generator(0))
     return fold, [learn_widths(rows[fold != k], codes[fold != k], 0) for k in range(3)]

@@ -127,10 +127,10 @@ def _studentized(squares: Array, diagonals: Array) -> Array:
     return excess / spread[:, None]
 
 
-def as_kernels(given: Any) -> list[Kernel] | None:
-    """Return one kernel or several as a list. None, for the Gaussians, stays None."""
+def as_kernels(given: Any) -> list[Kernel]:
+    """Return one kernel or several as a list. None, for the default Gaussians, lists none."""
     if given is None:
-        return None
+        return []
     several = isinstance(given, Iterable) and not isinstance(given, str)
     if kernels := [as_kernel(kernel) for kernel in (given if several else [given])]:
         return kernels
@@ -138,11 +138,11 @@ def as_kernels(given: Any) -> list[Kernel] | None:
 
 
 def pool(
-    A: Any, B: Any, kernels: list[Kernel] | None, standardize: bool = False, columns: Any = None
+    A: Any, B: Any, kernels: list[Kernel], standardize: bool = False, columns: Any = None
 ) -> tuple[list[Kernel], Rows, int]:
     """Return the kernels for encoded rows; the encoded rows of A and then of B; and A's size."""
     A, B = as_rows(A, "first"), as_rows(B, "second")
-    m, raw = count_rows(A), any(kernel._takes_raw_rows for kernel in kernels or [])
+    raw = any(kernel._takes_raw_rows for kernel in kernels)
     if not raw:
         A, B = as_table(A), as_table(B)
     if isinstance(A, pd.DataFrame) and isinstance(B, pd.DataFrame):
@@ -159,14 +159,13 @@ def pool(
             )
         some_sparse = sparse.issparse(A) or sparse.issparse(B)
         rows = sparse.vstack([A, B], "csr") if some_sparse else np.concatenate([A, B])
-    return *encoded(rows, kernels, standardize, columns), m
+    return *encoded(rows, kernels, standardize, columns), count_rows(A)
 
 
 def encoded(
-    X: Rows, kernels: list[Kernel] | None, standardize: bool = False, columns: Any = None
+    X: Rows, kernels: list[Kernel], standardize: bool = False, columns: Any = None
 ) -> tuple[list[Kernel], Rows]:
     """Return the user's kernels, if any, as they apply to encoded rows; and those rows."""
-    kernels = kernels or []
     encoder = Encoder(standardize, any(kernel._takes_raw_rows for kernel in kernels), columns)
     rows = encoder.fit_transform(encoder.read(X))
     return list(map(encoder.on_features, kernels)), rows

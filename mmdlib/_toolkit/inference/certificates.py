@@ -9,13 +9,12 @@ Take a score g, centres m_z and a stake s, all fixed without the labelled rows a
     W(θ) = exp(s n_u (mean of g over U - θ·m))
            · Π_z Π_{x in class z} (1 - θ_z n_u / n_z (φ(x) - 1)).
 
-At the true shares E W <= 1, so shares with W >= 1 / δ can be ruled out. The proof is in
+At the true shares E W <= 1, so shares with W >= 1 / δ can be rejected. The proof is in
 book/6-beyond/certified-intervals.
 """
 
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,11 +29,11 @@ from mmdlib.simplex import solve
 Mask = NDArray[np.bool_]
 
 # These three affect only the width, provided that all are positive and MOST_LOST is below 1.
-#: The stake is constant on each of this many equal stretches of a share's range.
+#: The stake is constant on each of this many equal intervals of a share's range.
 STRETCHES = 50
 #: The most of its wealth that a bet can lose on one labelled row.
 MOST_LOST = 0.9
-#: Imagined pilot rows in each class that look wholly like another, so that no variance is zero.
+#: A pseudo-count of misclassified pilot rows in each class, so that no variance is zero.
 CONFUSIONS = 0.5
 _ROUNDS = 5  # of tightening; the limits are valid after each
 
@@ -43,18 +42,21 @@ def share_limits(
     kernel: Kernel, gram: Array, cross: Array, sizes: Codes, n_u: int, delta: float
 ) -> tuple[Array, Array]:
     """Return limits that hold all the shares with probability 1 - delta, for a fixed kernel."""
-    centre, reach = solve(gram, cross), bounds.sensitivities(gram)
+    centre, sensitivity = solve(gram, cross), bounds.sensitivities(gram)
     upper = np.ones(len(sizes))
     for _ in range(_ROUNDS):  # smaller shares carry less noise, which narrows the limits again
-        half_width = reach * _residual_bound(kernel, gram, sizes, n_u, delta, upper)
+        half_width = sensitivity * _residual_bound(kernel, gram, sizes, n_u, delta, upper)
         upper = np.minimum(centre + half_width, 1)
     return np.maximum(centre - half_width, 0), upper
 
 
 def tightest_kernel(rows: Rows, codes: Codes, sizes: Codes, delta: float) -> Kernel:
-    """Return the Gaussian that promises the narrowest limits, for a U as large as the rest."""
+    """Return the Gaussian whose limits would be narrowest with classes of these `sizes`.
+
+    The Gram matrices come from the pilot `rows`, and U is taken to have Σ sizes rows.
+    """
     family, n_u = gaussian_family(rows), int(sizes.sum())
-    grams = _without_noise(Embeddings(family, rows, codes).gram, np.bincount(codes))
+    grams = _debiased(Embeddings(family, rows, codes).gram, np.bincount(codes))
     noise = [_residual_bound(k, g, sizes, n_u, delta) for k, g in zip(family, grams, strict=True)]
     return family[int(np.argmin(bounds.sensitivities(grams).max(axis=1) * noise))]
 
@@ -72,7 +74,7 @@ def check_radius(kernel: Kernel, rows: Rows) -> None:
 def _residual_bound(
     kernel: Kernel, gram: Array, sizes: Codes, n_u: int, delta: float, upper: Array | None = None
 ) -> float:
-    """The smaller of the two bounds on ‖f‖, each at half of delta."""
+    """Bound ‖Σ θ_y Φ̂_y - Φ̂_U‖ for θ <= `upper`: by Hoeffding or Bernstein, each at delta / 2."""
     R = kernel.radius
     assert R is not None
     spreads = np.maximum(R**2 - np.diag(gram), 0)
@@ -83,15 +85,17 @@ def _residual_bound(
     )
 
 
-def _without_noise(grams: Array, sizes: Codes) -> Array:
-    """Leave out each row's product with itself, which makes narrow Gaussians seem to separate."""
+def _debiased(grams: Array, sizes: Codes) -> Array:
+    """Return the Gram matrices without the terms k(x, x), with negative eigenvalues set to zero.
+
+    Those terms add about 1 / n_y to the diagonal, so that a narrow Gaussian seems to separate.
+    """
     noise = (1 - np.diagonal(grams, axis1=1, axis2=2)) / np.maximum(sizes - 1, 1)
     values, vectors = np.linalg.eigh(grams - noise[:, None] * np.eye(len(sizes)))
     return (vectors * np.maximum(values, 0)[:, None]) @ vectors.swapaxes(1, 2)
 
 
-@dataclass(frozen=True)
-class Scored:
+class Scored(NamedTuple):
     """Labelled rows: their class scores (n, C), which lie in the simplex, and their classes."""
 
     scores: Array
@@ -104,91 +108,78 @@ def certified_limits(
     """Return limits (C,) that hold each class's share of U with probability at least `level`.
 
     `mean` (C,) is the mean of the scores over the `rows` rows of U. The scoring function and
-    `pilot` must be independent of `rest` and of U. Where every share is ruled out, the lower limit
+    `pilot` must be independent of `rest` and of U. Where every share is rejected, the lower limit
     exceeds the upper.
     """
     classes = np.arange(len(mean))
-    goal = np.log(2 / (1 - level))
+    threshold = np.log(2 / (1 - level))
     # Column y turns the scores into one whose pilot mean is 1 in class y and 0 in the others.
     unmix = np.linalg.pinv(averaging_matrix(pilot.codes) @ pilot.scores, rtol=1e-6)
 
     lower, upper = np.empty((2, len(classes)))
     for y in classes:
-        weights = unmix[:, y].astype(np.float64)
-        too_low = _Bet.on(weights, pilot, rest, mean, rows)
-        too_high = _Bet.on(-weights, pilot, rest, mean, rows)
-        lower[y] = too_low.least_share(classes == y, goal)
-        upper[y] = 1 - too_high.least_share(classes != y, goal)
+        weights = unmix[:, y]
+        too_low = _Bet(weights, pilot, rest, mean, rows)
+        too_high = _Bet(-weights, pilot, rest, mean, rows)
+        lower[y] = too_low.least_share(classes == y, threshold)
+        upper[y] = 1 - too_high.least_share(classes != y, threshold)
     return lower, upper
 
 
-@dataclass(frozen=True)
 class _Bet:
-    """A bet that the score g is higher in U than some shares would make it."""
+    """A bet that g = scores @ weights has a higher mean over U than some shares would give it."""
 
-    centres: Array  # m_z, from the pilot
-    variances: Array  # of g in each class, from the pilot
-    ceiling: float  # no row can have a larger g
-    deviations: Array  # g - m_z at the other labelled rows
-    codes: Codes  # their classes
-    sizes: Codes  # n_z
-    mean: float  # of g over U
-    rows: int  # n_u
-
-    @classmethod
-    def on(cls, weights: Array, pilot: Scored, rest: Scored, mean: Array, rows: int) -> "_Bet":
-        """The bet whose score is g = scores @ weights."""
+    def __init__(self, weights: Array, pilot: Scored, rest: Scored, mean: Array, rows: int) -> None:
         averaging, g = averaging_matrix(pilot.codes), pilot.scores @ weights
-        centres = averaging @ g
-        variances = averaging @ (g - centres[pilot.codes]) ** 2
-        return cls(
-            centres=centres,
-            variances=variances + CONFUSIONS / np.bincount(pilot.codes),
-            ceiling=weights.max(),
-            deviations=rest.scores @ weights - centres[rest.codes],
-            codes=rest.codes,
-            sizes=np.bincount(rest.codes),
-            mean=float(mean @ weights),
-            rows=rows,
-        )
+        self.centres = averaging @ g  # m_z
+        self.variances = averaging @ (g - self.centres[pilot.codes]) ** 2
+        self.variances += CONFUSIONS / np.bincount(pilot.codes)
+        self.ceiling = weights.max()  # the scores lie in the simplex, so no row has a larger g
+        self.deviations = rest.scores @ weights - self.centres[rest.codes]  # g - m_z
+        self.codes = rest.codes
+        self.sizes = np.bincount(rest.codes)  # n_z
+        self.mean = mean @ weights  # of g over U
+        self.rows = rows  # n_u
 
-    def least_share(self, high: Mask, goal: float) -> float:
-        """Return the least joint share of the `high` classes at which log W can be below `goal`.
+    def least_share(self, group: Mask, threshold: float) -> float:
+        """Return the least total share t of the classes in `group` that is not rejected.
 
-        It is infinite if there is none.
+        Shares are rejected if log W >= `threshold`. The result is infinite if every t is.
         """
         for start, end in pairwise(np.linspace(0, 1, STRETCHES + 1)):
-            stake = self._stake(high, np.where(high, end, 1 - start), goal)
+            stake = self._stake(group, np.where(group, end, 1 - start), threshold)
 
-            def surplus(t: float, stake: float = stake) -> float:
-                return self._least_log_wealth(high, t, stake) - goal
+            def excess(t: float, stake: float = stake) -> float:
+                return self._least_log_wealth(group, t, stake) - threshold
 
-            # The surplus is concave in t: if both ends are ruled out, so is all between them.
-            if surplus(start) < 0:
+            # The excess is concave in t: if both ends are rejected, so is all between them.
+            if excess(start) < 0:
                 return float(start)
-            if surplus(end) < 0:
-                return float(optimize.brentq(surplus, start, end))
+            if excess(end) < 0:
+                return float(optimize.brentq(excess, start, end))
         return np.inf
 
-    def _least_log_wealth(self, high: Mask, t: float, stake: float) -> float:
-        """The least log W among the shares that give t to the `high` classes together.
+    def _least_log_wealth(self, group: Mask, t: float, stake: float) -> float:
+        """Return the least log W among the shares whose total over `group` is t.
 
-        Being concave in the shares, it is least where one class has all of t, and one all of 1 - t.
+        log W is concave in the shares, so it is least at a vertex: where one class in the group
+        has all of t, and one outside it has all of 1 - t.
         """
-        counts = self.rows * np.where(high, t, 1 - t)
+        counts = self.rows * np.where(group, t, 1 - t)
         fractions = (counts / self.sizes)[self.codes]
         log_factors = np.log1p(-fractions * np.expm1(stake * self.deviations))
         by_class = np.bincount(self.codes, log_factors) - stake * counts * self.centres
-        return stake * self.rows * self.mean + by_class[high].min() + by_class[~high].min()
+        return stake * self.rows * self.mean + by_class[group].min() + by_class[~group].min()
 
-    def _stake(self, high: Mask, most: Array, goal: float) -> float:
-        """The best stake if the pilot is right, cut so that no possible row can ruin the bet.
+    def _stake(self, group: Mask, largest_shares: Array, threshold: float) -> float:
+        """Return s = sqrt(2 threshold / variance) / n_u, capped so that W stays positive.
 
-        `most` holds the largest share of each class for which the stake will be used.
+        The variance is that of (mean of g over U - θ·m), as the pilot estimates it. Under the cap
+        no labelled row's factor in W is below 1 - MOST_LOST, for any θ up to `largest_shares`.
         """
-        noise = self.variances * (most / self.rows + most**2 / self.sizes)
-        best = np.sqrt(2 * goal / (noise[high].max() + noise[~high].max())) / self.rows
+        noise = self.variances * (largest_shares / self.rows + largest_shares**2 / self.sizes)
+        best = np.sqrt(2 * threshold / (noise[group].max() + noise[~group].max())) / self.rows
 
         headroom = np.maximum(self.ceiling - self.centres, 1e-3)
-        safe = np.log1p(MOST_LOST * self.sizes / (most * self.rows)) / headroom
+        safe = np.log1p(MOST_LOST * self.sizes / (largest_shares * self.rows)) / headroom
         return float(min(best, safe.min()))

@@ -34,7 +34,7 @@ class MeanScorer(FittedScorer):
         """Return the features of some encoded rows, of shape (rows, C)."""
 
     def __call__(self, rows: Rows) -> Array:
-        return self._unmixed(self.features(rows))
+        return self._unconstrained_shares(self.features(rows))
 
     def matched_features(self, summary: Summary, ratios: Array) -> tuple[Array, Array]:
         return self.held_out, summary.mean_scores
@@ -46,21 +46,24 @@ class MeanScorer(FittedScorer):
         return replace(summary, guesses=block.weights_or_ones @ block.scores.clip(0, 1))
 
     def guesses(self, summary: Summary, ratios: Array, scores: Array) -> tuple[Array, Array]:
-        """Scores have no bounds, and a few wild ones that an audit missed would bias it."""
+        """Clip the scores to [0, 1]: an audit that missed a few extreme ones would be biased."""
         return scores.clip(0, 1), summary.guesses / summary.weight
 
     def probabilities(self, scores: Array) -> Array:
-        """As in linear discriminant analysis: a score is its class's indicator, plus noise."""
-        shares, variances = self._noise
+        """Return P(y | score), if a score is its class's indicator plus Gaussian noise."""
+        shares, variances = self._shares_and_variances
         return special.expit(special.logit(shares) + (scores - 0.5) / variances)
 
     @cached_property
-    def _noise(self) -> tuple[Array, Array]:
+    def _shares_and_variances(self) -> tuple[Array, Array]:
+        """Each class's labelled share, and the mean of (held-out score - indicator)²."""
         Y = np.eye(len(self.classes))[self.labelled.codes]
-        return Y.mean(axis=0), np.mean((self._unmixed(self.held_out) - Y) ** 2, axis=0) + 1e-9
+        return Y.mean(axis=0), np.mean(
+            (self._unconstrained_shares(self.held_out) - Y) ** 2, axis=0
+        ) + 1e-9
 
-    def _unmixed(self, features: Array) -> Array:
-        """Return the shares, not held to the simplex, that would explain these features."""
+    def _unconstrained_shares(self, features: Array) -> Array:
+        """Solve θ @ class_means = features for each row, with Σθ = 1 but θ of any sign."""
         classes = len(self.classes)
         centring = np.eye(classes) - 1 / classes
         inverse = np.linalg.pinv(centring @ self.class_means @ centring, rtol=1e-10)
@@ -70,8 +73,8 @@ class MeanScorer(FittedScorer):
 class CrossFitted:
     """⟨Φ̂_y, Φ(x)⟩ under one kernel for each fold. ``held_out`` (n, C) is at the labelled rows.
 
-    Weights that were chosen among thousands of kernels separate the rows that chose them better
-    than they separate fresh rows. So each fold is scored under the weights and class means of the
+    A learnt kernel separates the rows that it was learnt from better than it separates fresh
+    rows. So each fold is scored under the kernel and class means of the
     other folds, and U under every fold's.
     """
 
@@ -82,9 +85,9 @@ class CrossFitted:
             kept, held = np.flatnonzero(fold != k), np.flatnonzero(fold == k)
             means = Embeddings([kernel], take(rows, kept), codes[kept])
             witness, gram = means.witness(take(rows, held))[0], means.gram[0]
-            # A common origin and unit, so that the folds' differences do not pass for noise.
+            # Centre and scale each fold, or the folds' differences would count as variance.
             origin = np.average(witness, axis=0, weights=1 / np.bincount(codes[held])[codes[held]])
-            unit = np.trace(gram) / len(gram) - gram.mean() or 1.0
+            unit = gram.diagonal().mean() - gram.mean() or 1.0
             self.held_out[held] = (witness - origin) / unit
             self._folds.append((means, origin, unit))
 
@@ -100,7 +103,8 @@ class CrossFitted:
 class KernelScorer(MeanScorer):
     """The features are ⟨Φ̂_y, Φ(x)⟩, so their class means are the Gram matrix of the embeddings.
 
-    If the kernel was learnt, the intervals use the folds' kernels, from `cross_fit` on first use.
+    `given` lists the user's kernels, if any. For a learnt kernel, `cross_fit` returns each row's
+    fold and the kernels learnt without each fold; the intervals call it on first use.
     """
 
     def __init__(
@@ -108,14 +112,15 @@ class KernelScorer(MeanScorer):
         labelled: Labelled,
         kernel: Kernel,
         rng: np.random.Generator,
-        given: Sequence[Kernel] | None = None,
-        cross_fit: Callable[[], tuple[Codes, Sequence[Kernel]]] | None = None,
+        given: Sequence[Kernel],
+        cross_fit: Callable[[], tuple[Codes, Sequence[Kernel]]] | None,
     ) -> None:
         super().__init__(labelled, rng, kernel if labelled.encoder.raw else None)
         rows, codes = labelled.rows, labelled.codes
-        self.kernel, self.given_kernels, self._cross_fit = kernel, given, cross_fit
-        if any(getattr(k, "scales", None) is not None for g in given or () for _, k in g._terms()):
-            self.given_kernels = None  # from `learn_widths`, and so not fixed without these rows
+        self.kernel, self._cross_fit = kernel, cross_fit
+        # Only `learn_widths` sets scales. Its kernels were not fixed without these rows.
+        if all(getattr(k, "scales", None) is None for whole in given for _, k in whole._terms()):
+            self.given_kernels = given
         self._embeddings = Embeddings(recentred([kernel], rows), rows, codes)
 
         witness = self._embeddings.witness(rows)
@@ -144,10 +149,11 @@ class KernelScorer(MeanScorer):
         return Summary.of(block, sums)
 
     def summarise(self, block: Block) -> Summary:
-        summary, features = super().summarise(block), self._cross_fitted
-        if features is None:
+        summary = super().summarise(block)
+        if self._cross_fitted is None:
             return summary
-        return replace(summary, cross_fitted=features.sums(block.rows, block.weights_or_ones))
+        sums = self._cross_fitted.sums(block.rows, block.weights_or_ones)
+        return replace(summary, cross_fitted=sums)
 
     def match(self, summary: Summary) -> Array:
         return matching.match(self.class_means, summary.mean_scores)
@@ -163,7 +169,8 @@ class FeatureScorer(MeanScorer):
 
     def __init__(self, labelled: Labelled, learn: Learn, rng: np.random.Generator) -> None:
         super().__init__(labelled, rng)
-        rows, codes, fold = labelled.rows, labelled.codes, folds(labelled.codes, 5, rng)
+        rows, codes = labelled.rows, labelled.codes
+        fold = folds(codes, 5, rng)
         self.held_out = np.empty((len(codes), len(self.classes)))
         for k in np.unique(fold):
             kept, held = np.flatnonzero(fold != k), np.flatnonzero(fold == k)

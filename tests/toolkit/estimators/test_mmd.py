@@ -184,7 +184,7 @@ def test_many_classes_get_the_shares_that_the_plain_solver_finds(classes):
     centres, y = 3 * rng.normal(size=(classes, 5)), np.repeat(np.arange(classes), 6)
     X, U = centres[y] + rng.normal(size=(2, len(y), 5))
     X = np.where(y[:, None] < 20, X - centres[y], X)  # these classes are all alike
-    with pytest.warns(UserWarning, match=r"The classes (\d+, ){10}and \d+ more cannot be told"):
+    with pytest.warns(UserWarning, match=r"The classes (\d+, ){9}\d+ and \d+ more cannot be told"):
         model = MMDQuantifier(standardize=False, random_state=0).fit(X, y)
     cross = model.kernel_(X, U[:200]).reshape(classes, -1).mean(axis=1)
     np.testing.assert_allclose(model.predict(U[:200]), solve(model.gram_, cross), atol=1e-7)
