@@ -29,6 +29,7 @@ parts:
       - file: book/3-learning/learning-the-eigenvalue
       - file: book/3-learning/learning-the-solver
       - file: book/3-learning/learning-in-practice
+      - file: book/3-learning/learning-the-widths
   - caption: The experiments
     numbered: 1
     chapters:

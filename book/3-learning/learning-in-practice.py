@@ -1,10 +1,10 @@
 # %% [markdown]
 # # Learning the kernel: in practice
 #
-# The program is solved to four digits. But it is solved on practice sets, and we care about new ones.
+# The program is solved to four digits. But it is solved on training sets, and we care about new ones.
 # **What does the learnt kernel pick up, and what can mislead it?**
 #
-# From here on we use {class}`~mmdlib.MKLQuantifier`, which calls {func}`~mmdlib.learning.learn_kernel` and then estimates with the result. We try the choices that {cite:t}`iyer2014` leave to the user, and one that they leave to future work. Their own experiments come {doc}`later <../4-experiments/protocol>`.
+# From here on we use {class}`~mmdlib.MKLQuantifier`, which calls {func}`~mmdlib.learning.learn_kernel` and then estimates with the result. It standardises the columns first. We try the choices that {cite:t}`iyer2014` leave to the user. Their own experiments come {doc}`later <../4-experiments/protocol>`.
 
 # %% tags=["parameters"]
 profile = "quick"
@@ -21,7 +21,6 @@ from sklearn.datasets import load_breast_cancer
 
 from mmdbook.notebook import glue, prose, setup, table
 from mmdlib import MKLQuantifier, datasets
-from mmdlib.kernels import Gaussian
 
 setup()
 rng = np.random.default_rng(seed)
@@ -32,7 +31,7 @@ if not 10 <= n_y <= 200:
 # %% [markdown]
 # ## A fair trial
 #
-# We use two small medical tables, each with two classes. A *trial* labels `n_y` rows of each class, and draws twenty test sets of 100 rows from the others. Each error below is a mean over {glue:text}`practice-splits` trials, unless we say otherwise.
+# We use two small medical data sets, each with two classes. A *trial* labels `n_y` rows of each class, and draws twenty test sets of 100 rows from the others. Each error below is a mean over {glue:text}`practice-splits` trials, unless we say otherwise.
 
 # %%
 diabetes = datasets.load("diabetes")
@@ -71,12 +70,12 @@ def new_trial(X, y):
 
 # %% [markdown]
 # (program-leak)=
-# ## The practice sets need rows of their own
+# ## The training sets need rows of their own
 #
-# The paper draws its practice sets from the same rows that give the class means. That is the *leakage* that we met in {ref}`choosing a width <estimator-width>`, and the cure is again {term}`sample splitting`.
-# A very narrow kernel recognises each row, and so scores perfectly in practice. On new rows it knows nothing.
+# The paper draws its training sets from the same rows that give the class means. That is the *leakage* that we met in {ref}`choosing a width <estimator-width>`, and the cure is again {term}`sample splitting`.
+# A very narrow kernel recognises each row, and so makes no error on the training sets. On new rows its values are all near zero.
 #
-# Such a kernel separates the classes very little, so it needs a huge weight to make a margin. The program will pay for that once slack is dear enough.
+# Such a kernel separates the classes very little, so it needs a huge weight to make a margin. The program accepts that cost once $C$ is large enough.
 
 # %%
 records = []
@@ -90,20 +89,20 @@ leak = pd.DataFrame(records).pivot_table(index="C", columns="sampling", values="
 
 # %% tags=["hide-input"]
 same, held_out = leak["in-sample"], leak["split"]
-prose(same[10_000] > 3 * held_out[10_000], "At a high price, the paper's scheme breaks down.")
-prose(same[1] < 1.5 * held_out[1], "At a low price, the paper's scheme does no harm.")
-prose(held_out.max() < 2 * held_out.min(), "Held-out sets do not break down at any price.")
+prose(same[10_000] > 3 * held_out[10_000], "at a large one it breaks down")
+prose(same[1] < 1.5 * held_out[1], "the paper's scheme does no harm")
+prose(held_out.max() < 2 * held_out.min(), "Held-out sets work at all three prices")
 glue("practice-splits", splits)
 table(leak.set_axis(["error, same rows", "error, held-out rows"], axis=1))
 
 # %% [markdown]
-# At a small $C$ the paper's scheme does no harm, and at a large one it breaks down. Held-out sets work at every price, so they are the library's default.
+# At a small $C$ the paper's scheme does no harm, and at a large one it breaks down. Held-out sets work at all three prices, so they are the library's default.
 # {doc}`../4-experiments/kernel-selection` compares the two when $C$ is validated on other rows.
 #
 # (practice-prior)=
 # ## A prior on the shares
 #
-# The practice sets have shares drawn uniformly. The paper notes that any *prior* can take the place of that, though its experiments use none.
+# The training sets have shares drawn uniformly. The paper notes that any *prior* can take the place of that, though its experiments use none.
 # Suppose we know that class 1 will be rare, about one row in twenty. Then mistakes on class 0 matter most, and the kernel can specialise.
 #
 # A Dirichlet prior with parameters $(19, 1)$ has that mean. We test both models on sets for which the prior is right, and on sets for which it is backwards.
@@ -144,9 +143,9 @@ table(priors.rename_axis(["data", "prior is"]))
 #
 # This is not a Bayesian prior. It shapes the kernel, and never pulls an estimate towards the shares that we expected. So a wrong prior can cost some precision, but the estimate remains {term}`consistent <consistency>`.
 #
-# ## A needle in a haystack
+# ## One informative feature in twenty
 #
-# Sparse weights can be read. Here one feature in twenty tells the classes apart.
+# Few weights are above zero, so they show which features the kernel uses. Here only feature 13 tells the classes apart.
 
 # %%
 labels = np.repeat([0, 1], 200)
@@ -162,72 +161,31 @@ for C in (1, 10, 100):
 # %% tags=["hide-input"]
 by_price = pd.DataFrame.from_dict(needle, orient="index")
 on_13 = by_price["weight on feature 13"]
-prose(on_13[1] > 0.95 and on_13[100] < on_13[1], "A small C puts nearly all weight on the needle.")
+prose(on_13[1] > 0.95 and on_13[100] < on_13[1], "feature 13 gets nearly all the weight")
 table(by_price.rename_axis("C"), {"weight on feature 13": ".0%"})
 
 # %% [markdown]
-# At a small $C$ the needle gets nearly all the weight. At a large one, the program also buys noise features that happen to fit the practice sets, which is *overfitting*.
+# At a small $C$ feature 13 gets nearly all the weight. At a large one, the program also gives weight to noise features that happen to fit the training sets, which is *overfitting*.
 # So read the weights of a fit with a small $C$.
-#
-# (solver-widths)=
-# ## Learning the widths too
-#
-# The paper closes by proposing to optimise the widths directly, as {cite:t}`argyriou2006` and {cite:t}`gehler2008` do for prediction. Is the fixed grid holding it back?
-#
-# We alternate. Solve the program; offer it a wider and a narrower copy of each kernel that has weight; solve again, with a smaller step. The practice sets stay the same and $\beta = 0$, so the objective can only fall.
-
-
-# %%
-def fit(trial, kernels="median"):
-    return MKLQuantifier(seed, kernels=kernels, objective="empirical", C=10).fit(trial.X, trial.y)
-
-
-def refine(trial, model):
-    for step in 2 ** np.array([1, 0.5, 0.25]):
-        used = [model.kernel_.kernels[j] for j in model.weights_.index]
-        moved = [Gaussian(k.sigma * s, k.feature) for k in used for s in (1 / step, 1, step)]
-        model = fit(trial, moved)
-    return model
-
-
-with_widths = {}
-for name, data in sources.items():
-    falls, pairs = [], []
-    for _ in range(splits):
-        trial = new_trial(*data)
-        on_grid = fit(trial)
-        free = refine(trial, on_grid)
-        falls.append(1 - free.history_.upper.iloc[-1] / on_grid.history_.upper.iloc[-1])
-        pairs.append([trial.error(on_grid), trial.error(free)])
-    assert min(falls) > -1e-3, "More kernels cannot raise the optimum."
-    with_widths[name] = np.mean(falls), *compare(pairs)
-
-# %% tags=["hide-input"]
-widths = pd.DataFrame(with_widths, index=["fall in J", "grid", "free widths", "s.e."]).T
-prose((widths["grid"] - widths["free widths"] < 3 * widths["s.e."]).all(), "No clear gain.")
-table(widths.rename_axis("data"), {"fall in J": ".0%", "s.e.": ".4f"})
-
-# %% [markdown]
-# Free widths lower the objective, but bring no clear gain in the error on fresh sets. On these data the grid is not the limit.
 #
 # (practice-related)=
 # ## Other things to ask of a kernel
 #
-# A kernel is only ever good *for* something. The paper knows of no earlier kernel learning for class shares, and compares its program with that of {cite:t}`gretton2012b`. We add two more aims.
+# A kernel is only ever good *for* something. The paper knows of no earlier kernel learning for class shares, and compares its program with that of {cite:t}`gretton2012b`. We add two more aims. The second and third belong to two-sample testing, which comes later in the book.
 #
 # | Aim | The kernel should have | Source |
 # | --- | --- | --- |
 # | Classify rows | A wide {term}`geometric margin` between the classes | {cite:t}`lanckriet2004` |
 # | Measure a distance | {doc}`The largest MMD <../5-slides/generalized-mmd>` | {cite:t}`sriperumbudur2009` |
-# | Detect a difference | {ref}`The largest MMD for its noise <test-studentize>` | {cite:t}`gretton2012b` |
-# | Estimate shares | A small bound, and little slack in practice | {cite:t}`iyer2014` |
+# | Detect a difference | {ref}`The largest ratio of the squared MMD to its standard deviation <test-studentize>` | {cite:t}`gretton2012b` |
+# | Estimate shares | A small bound, and little slack on training sets | {cite:t}`iyer2014` |
 #
 # The third is the nearest relative. Its criterion comes from the test's behaviour in very large samples. Program (11) adds a term that is measured on sets of the size that will really be met.
 #
 # ## The answer
 #
-# It picks up a few informative kernels, and with them whatever else fits the practice sets. Keep those sets apart from the class means, and the price of slack moderate.
-# On these small tables, neither a prior nor free widths brought a clear gain.
+# It picks up a few informative kernels, and with them whatever else fits the training sets. Keep those sets apart from the class means, and the price of slack moderate.
+# On these two small data sets, a prior on the shares brought no clear gain. {doc}`The next chapter <learning-the-widths>` drops the fixed list of kernels, and learns the widths themselves.
 #
 # ## Exercises
 #
@@ -243,12 +201,14 @@ table(widths.rename_axis("data"), {"fall in J": ".0%", "s.e.": ".4f"})
 # %% tags=["solution"]
 sample = new_trial(*sources["Breast cancer"])
 leaky = MKLQuantifier(seed, C=10_000, beta=0.5, sampling="in-sample").fit(sample.X, sample.y)
+heaviest = leaky.weights_.iloc[0]
+prose(heaviest.feature == "all features" and heaviest.width < 1, "a very narrow Gaussian on all")
 table(leaky.weights_.head(3), ".2f")
 
 # %% [markdown]
 # :::{admonition} Exercise 2 (open)
 # :class: tip
-# Every practice set obeys assumption A1, because it is made of the labelled rows. Suppose instead that you drew each from a different hospital. What would the program then learn, and how would you test it?
+# Every training set obeys assumption A1, because it is made of the labelled rows. Suppose instead that you drew each from a different hospital. What would the program then learn, and how would you test it?
 # :::
 #
 # ## Further reading

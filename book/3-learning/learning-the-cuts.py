@@ -33,7 +33,7 @@ if not (C > 0 and 0 <= beta < 1 and 0 < epsilon < 0.75 and tolerance >= 1e-6):
     raise ValueError("Choose C > 0, 0 <= beta < 1, 0 < epsilon < 0.75 and tolerance >= 1e-6.")
 
 # %% [markdown]
-# These lines are from {doc}`the last chapter <learning-the-program>`. The toy has two kernels and one practice set, so the unknowns are $w_1$, $w_2$ and one slack, $\xi$.
+# These lines are from {doc}`the last chapter <learning-the-program>`. The toy has two kernels and one training set, so the unknowns are $w_1$, $w_2$ and one slack, $\xi$.
 
 # %%
 class_0, class_1, U, truth, kernels = toy()
@@ -118,7 +118,7 @@ def write_out(cuts):
 write_out([first_cut])
 
 # %% [markdown]
-# You can solve this one in your head. There are three ways to meet the constraint: buy $w_1$, buy $w_2$, or pay for slack. Take the one that costs least for what it gives.
+# You can solve this one in your head. There are three ways to meet the constraint: raise $w_1$, raise $w_2$, or raise the slack. Take the one that costs least for what it gives.
 # SciPy's `linprog` wants constraints written with $\le$, so we negate both sides.
 
 
@@ -135,15 +135,20 @@ after_one, value = restricted([first_cut])
 print(f"w = {after_one}, value {value:.3f}")
 
 # %% [markdown]
-# It buys $w_2$ alone. But $k_2$ reads too low, and nothing in the program says so yet. The oracle will: its next answer lies *below* the truth.
+# It uses $w_2$ alone. But the estimate under $k_2$ is too low, and nothing in the program says so yet. The oracle will: its next answer lies *below* the truth.
 
 # %%
 second_cut = oracle(after_one)
 write_out([first_cut, second_cut])
-print("w =", restricted([first_cut, second_cut])[0])
+after_two, _ = restricted([first_cut, second_cut])
+print("w =", after_two)
+
+# %% tags=["remove-cell"]
+prose(after_one[0] == 0 < after_one[1] and second_cut < truth, "its next answer lies below")
+prose(after_two.min() > 0, "the program must use both kernels")
 
 # %% [markdown]
-# The new constraint *cuts off* the last solution, which is where the method gets its name. To meet both, the program must blend the kernels.
+# The new constraint *cuts off* the last solution, which is where the method gets its name. To meet both, the program must use both kernels.
 #
 # ## Step 3: know when to stop
 #
@@ -175,15 +180,13 @@ progress = pd.DataFrame(
     columns=["w₁", "w₂", "lower", "upper", "next θ"],
 )
 assert progress.lower.max() <= progress.upper.min() + 1e-6, "No lower bound passes an upper one."
-prose(after_one[0] == 0 < after_one[1] and second_cut < truth, "The first solution is w2 alone.")
-prose(len(rounds) > 3 and rounds[2].w.min() > 0, "Two cuts force a blend.")
 glue("cuts-count", len(rounds) - 1)
 table(progress.rename_axis("cuts"), ".2f")
 
 # %% [markdown]
 # ## The first cuts, drawn
 #
-# {numref}`cuts-first` shows the same rounds from both sides. On the left is what the oracle sees. On the right is what the linear program sees: its own picture of $J$, made of one flat piece for each cut, and one for zero slack.
+# {numref}`cuts-first` shows the same rounds from both sides. On the left is what the oracle sees. On the right is what the linear program sees: a piecewise linear model of $J$, with one piece for each cut, and one for zero slack.
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "cuts-first", "caption": "The first three cuts. Left: at the current weights, the oracle finds where the margin (blue) falls furthest below the error (the V). Right: with that cut added, the restricted objective (blue contours) is closer to the true one (grey), and its minimum moves from the ring to the dot."}, "image": {"alt": "Three rows of two panels. On the left a parabola and a V, with the largest gap marked. On the right angular contours close in on smooth grey ones, and an arrow shows the weights moving."}}
 shares = np.linspace(0, 1, 201)
@@ -218,7 +221,7 @@ axes[-1, 1].set_xlabel("$w_1$")
 plt.show()
 
 # %% [markdown]
-# The picture is never above the real $J$, and it is exact wherever the oracle has been asked. So the program keeps moving to the place where its picture is most hopeful, and gets corrected there.
+# The model is never above $J$, and it is exact wherever the oracle has been asked. So the program keeps moving to the minimum of its model, and the next cut corrects the model there.
 # It never learns the shape of $J$ far from the optimum, and never needs to.
 #
 # Step through all the cuts yourself, at the book's settings. Watch the region that may still hold the optimum shrink, and the two bounds close in.
@@ -278,7 +281,7 @@ else:
 # :::
 #
 # :::{dropdown} Solution in words
-# Each restricted program has all the constraints of the one before, so its minimum is no lower. Nothing holds the upper bound down, because the program may jump to weights where its picture is poor.
+# Each restricted program has all the constraints of the one before, so its minimum is no lower. Nothing holds the upper bound down, because the program may jump to weights where its model of $J$ is poor.
 # That is why a solver should remember the best weights so far. Set `C = 100` to see such a jump.
 # :::
 

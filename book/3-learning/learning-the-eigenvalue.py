@@ -10,7 +10,7 @@
 profile = "quick"
 C = 1.0  # the price of slack
 beta = 0.9  # the reward for separation, from 0 to below 1
-m = 40  # practice sets
+m = 40  # training sets
 set_size = 100
 steps = 2000  # of subgradient descent
 seed = 0
@@ -38,7 +38,7 @@ if not (C > 0 and 0 <= beta < 1 and min(m, set_size, steps) >= 1):
 # (solver-restricted)=
 # ## One restricted program
 #
-# The folded cell rebuilds {ref}`the wine tables <oracle-tables>`. `G` holds a $2 \times 2$ matrix for each of the $n_k = 26$ kernels. For each of the $m$ sets, `r` holds a pair of numbers for each kernel, and `truths` holds $(\theta^*_1, \theta^*_2)$.
+# The folded cell rebuilds {ref}`the wine example <oracle-tables>`. `G` holds a $2 \times 2$ matrix for each of the $n_k = 26$ kernels. For each of the $m$ sets, `r` holds a pair of numbers for each kernel, and `truths` holds $(\theta^*_1, \theta^*_2)$.
 
 # %% tags=["hide-input"]
 X, y = load_wine(return_X_y=True)
@@ -55,20 +55,20 @@ witness = means[:, 1:] - means[:, :1]
 at_zero = witness[:, :, classes[0]].mean(axis=2)
 
 
-def practice_set():
+def training_set():
     counts = rng.multinomial(set_size, rng.dirichlet([1, 1, 1]))
     parts = [rng.choice(pool[y[pool] == label], count) for label, count in enumerate(counts)]
     return np.concatenate(parts)
 
 
-def reading(rows):
+def mean_witness(rows):
     return witness[:, :, rows].mean(axis=2) - at_zero
 
 
-sets = [practice_set() for _ in range(m)]
+sets = [training_set() for _ in range(m)]
 truths = np.array([[np.mean(y[rows] == 1), np.mean(y[rows] == 2)] for rows in sets])
-G = np.stack([reading(classes[1]), reading(classes[2])], axis=1)
-r = np.array([reading(rows) for rows in sets])
+G = np.stack([mean_witness(classes[1]), mean_witness(classes[2])], axis=1)
+r = np.array([mean_witness(rows) for rows in sets])
 TO_SHARES = np.array([[-1.0, -1.0], [1.0, 0.0], [0.0, 1.0]])
 
 # %% [markdown]
@@ -149,7 +149,7 @@ else:
 # \end{aligned}
 # $$ (eigenvalue-unconstrained)
 #
-# This function has creases, where it has no gradient. But a convex function always has a {term}`subgradient`: the slope of some plane that touches it at $w$ and lies nowhere above it.
+# This function has kinks, where it has no gradient. But a convex function always has a {term}`subgradient`: the slope of some plane that touches it at $w$ and lies nowhere above it.
 # For a maximum of linear functions, the one that attains the maximum is such a plane. That settles the slacks, and by {eq}`weights-eigenvalue` it settles the eigenvalue too.
 #
 # :::{prf:proposition} The subgradient of the eigenvalue
@@ -272,11 +272,11 @@ plt.show()
 
 # %% tags=["remove-cell"]
 best_gap = min(gap(values)[-1] for values in descents.values())
-prose(best_gap < 0.01 and len(uppers) < 15, "Descent gets within 1%, and few cuts are needed.")
+prose(best_gap < 0.01 and len(uppers) < 15, "Descent comes within 1% at its best step size")
 glue("eigenvalue-programs", len(uppers))
 
 # %% [markdown]
-# All three agree ({numref}`eigenvalue-race`). Descent comes very close at its best step size, but by itself cannot tell how close it is.
+# All three agree ({numref}`eigenvalue-race`). Descent comes within 1% at its best step size, but by itself cannot tell how close it is.
 # The cuts needed {glue:text}`eigenvalue-programs` linear programs, and end with a lower bound as proof. They also fit into the loop that we are running anyway, so they are the library's default.
 # Its `solver` option offers the other two.
 #
@@ -290,7 +290,7 @@ glue("eigenvalue-programs", len(uppers))
 visited_as_printed, _ = by_cuts(np.arange(len(owners)))
 w_printed = visited_as_printed[-1]
 J_printed = J_and_subgradient(w_printed)[0]
-prose(J_printed > 1.1 * optimum, "The printed objective leads to clearly worse weights.")
+prose(J_printed > 1.1 * optimum, "its solution is not that of (14)")
 print(f"{J_printed:.2f} against {optimum:.2f}")
 
 # %% [markdown]
@@ -335,7 +335,7 @@ print(f"{kernels[by_trace]}\nseparation {its_separation:.3f} against {lambda_sta
 # %% [markdown]
 # :::{admonition} Exercise 3 (open)
 # :class: tip
-# The matrices $G_j$ measure everything from class 0, so renaming the classes changes the program. How much does it change the weights? Try the symmetric separation of {doc}`../6-beyond/sharper-bounds` in its place.
+# The matrices $G_j$ measure everything from class 0, so renaming the classes changes the program. How much does it change the weights? Try in its place the least value of $\lVert \sum_y u_y \hat\Phi_y \rVert^2$ over unit vectors $u$ that sum to zero, which treats all classes alike.
 # :::
 #
 # ## Further reading

@@ -4,11 +4,11 @@
 # With two classes, the worst constraint was the higher of {ref}`two peaks on a line <cuts-oracle>`.
 # **How do we find it when the shares fill a triangle?**
 #
-# This is Section 3.1 of {cite:t}`iyer2014`. We move from the toy to real data, with three classes, more kernels and more practice sets. The program and its notation stay the same. The numbers $G_j$ and $r_j$ just grow into matrices and vectors.
+# This is Section 3.1 of {cite:t}`iyer2014`. We move from the toy to real data, with three classes, more kernels and more training sets. The program and its notation stay the same. The numbers $G_j$ and $r_j$ just grow into matrices and vectors.
 
 # %% tags=["parameters"]
 profile = "quick"
-m = 40  # practice sets
+m = 40  # training sets
 set_size = 100
 epsilon = 0.01
 seed = 0
@@ -34,11 +34,11 @@ if not (m >= 1 and set_size >= 1 and 0 < epsilon <= 0.5):
 
 # %% [markdown]
 # (oracle-tables)=
-# ## The same tables, for three classes
+# ## The same inner products, for three classes
 #
 # The data describe 178 wines of three kinds by 13 measurements. The base kernels are 13 Gaussians of different widths on all the features, and then one on each single feature.
 #
-# We take the class means from one half of the rows, and draw the practice sets from the other half, which is {term}`sample splitting`. {ref}`A later chapter <program-leak>` shows why.
+# We take the class means from one half of the rows, and draw the training sets from the other half, which is {term}`sample splitting`. {ref}`A later chapter <program-leak>` shows why.
 # A Dirichlet distribution with all its parameters at one is uniform on the simplex.
 
 # %%
@@ -50,19 +50,19 @@ kept, pool = train_test_split(np.arange(len(y)), test_size=0.5, stratify=y, rand
 classes = [kept[y[kept] == label] for label in range(3)]
 
 
-def practice_set():
+def training_set():
     """The row numbers of one set."""
     counts = rng.multinomial(set_size, rng.dirichlet([1, 1, 1]))
     parts = [rng.choice(pool[y[pool] == label], count) for label, count in enumerate(counts)]
     return np.concatenate(parts)
 
 
-sets = [practice_set() for _ in range(m)]
+sets = [training_set() for _ in range(m)]
 truths = np.array([[np.mean(y[rows] == 1), np.mean(y[rows] == 2)] for rows in sets])
 
 # %% [markdown]
 # Now $\theta = (\theta_1, \theta_2)$, and each kernel has {ref}`two witnesses <weights-witness>`: class 1 against class 0, and class 2 against class 0. They are the columns of $\hat A$.
-# As before, we average them over a set and subtract what they read on class 0. On class 1 and class 2 that gives the two rows of $G_j$, and on a practice set it gives $r_j$.
+# As before, we average them over a set and subtract their means over class 0. On class 1 and class 2 that gives the two rows of $G_j$, and on a training set it gives $r_j$.
 
 # %%
 K = np.array([kernel(X, X) for kernel in kernels])
@@ -71,12 +71,12 @@ witness = means[:, 1:] - means[:, :1]
 at_zero = witness[:, :, classes[0]].mean(axis=2)
 
 
-def reading(rows):
+def mean_witness(rows):
     return witness[:, :, rows].mean(axis=2) - at_zero
 
 
-G = np.stack([reading(classes[1]), reading(classes[2])], axis=1)
-r = np.array([reading(rows) for rows in sets])
+G = np.stack([mean_witness(classes[1]), mean_witness(classes[2])], axis=1)
+r = np.array([mean_witness(rows) for rows in sets])
 
 # %% [markdown]
 # | Array | Shape | In the toy |
@@ -102,7 +102,7 @@ w = np.ones(len(kernels))
 by_hand = minimise(np.tensordot(w, G, 1), w @ r[0], triangle)
 
 from_library = matching.estimate(X[kept], y[kept], X[sets[0]], WeightedSum(kernels, w))
-assert np.allclose(from_library[1:], by_hand, atol=1e-6), "The tables are right."
+assert np.allclose(from_library[1:], by_hand, atol=1e-6), "G and r are right."
 print("estimate", by_hand.round(2), "  truth", truths[0].round(2))
 
 # %% [markdown]
@@ -198,7 +198,7 @@ assert by_grid - 1e-9 <= exact < by_grid + 0.1, "No point of the grid beats the 
 print(f"oracle {exact:.4f}, grid {by_grid:.4f}")
 
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "oracle-landscape", "caption": "The shortfall of one practice set, where it is positive. It is zero at the truth (cross), and has several peaks around it. Rings mark the best point of each piece, and the filled one is the oracle's answer."}, "image": {"alt": "An oval patch of contours around a cross, darkest at its upper left. Six rings lie on it, and the one on the darkest peak is filled."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "oracle-landscape", "caption": "The shortfall of one training set, where it is positive. It is zero at the truth (cross), and has several peaks around it. Rings mark the best point of each piece, and the filled one is the oracle's answer."}, "image": {"alt": "An oval patch of contours around a cross, darkest at its upper left. Six rings lie on it, and the one on the darkest peak is filled."}}
 def draw_landscape(values):
     fig, ax = plt.subplots(figsize=(5.4, 4.2))
     top = max(values.max(), 1e-6)
@@ -278,7 +278,7 @@ plt.show()
 
 # %% tags=["remove-cell"]
 ends = [shortfall(even, path[-1], w, 2) for path in paths]
-prose(min(ends) < 0.95 * max(ends), "The paths do not all reach the same peak.")
+prose(min(ends) < 0.95 * max(ends), "they do not all reach the same one")
 glue("oracle-missed", 1 - min(ends) / max(ends), ".0%")
 
 # %% [markdown]

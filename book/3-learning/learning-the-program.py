@@ -4,7 +4,7 @@
 # The error bound is loose, and {doc}`on the toy <learning-the-weights>` it preferred the worse kernel.
 # **What else should a kernel for class shares be asked to do?**
 #
-# {cite:t}`iyer2014` also ask it to do well on practice problems, and join the two demands in one convex program. We build it a term at a time, still on the toy.
+# {cite:t}`iyer2014` also ask it to do well on sets whose shares are known, and join the two demands in one convex program. We build it a term at a time, still on the toy.
 
 # %% tags=["parameters"]
 profile = "quick"
@@ -43,14 +43,14 @@ r = mean_witness(U) - at_zero
 
 # %% [markdown]
 # (program-sets)=
-# ## Practice sets
+# ## Training sets
 #
-# We have labelled rows, so we can set the estimator problems whose answers we know. We call these *practice sets*; the paper and the library say *training sets*. The paper makes $m = 110$ of them, $U_i$, each in two steps:
+# We have labelled rows, so we can set the estimator problems whose answers we know. These are the *training sets*. The paper makes $m = 110$ of them, $U_i$, each in two steps:
 #
 # 1. Draw shares $\theta^*_i$ uniformly from the {ref}`simplex <estimator-simplex>`, the set of all vectors that are non-negative and sum to one.
 # 2. Draw that mix of labelled rows, with replacement, as many as a real unlabelled set will have.
 #
-# The toy has just one practice set: its $U$, whose true share we know to be 0.25.
+# The toy has just one training set: its $U$, whose true share we know to be 0.25.
 #
 # We would like to minimise the error of the estimates on these sets. But the estimate, $w^\top r / w^\top G$, is not a convex function of $w$, and with more classes it has no formula.
 # The *objective* is linear in $w$. So we make our demands on that.
@@ -109,7 +109,7 @@ for trial in tries:
     print(f"w = {trial}: estimate {trial @ r / (trial @ G):.2f}, slack {slack(trial):.3f}")
 
 # %% [markdown]
-# In the library, {func}`~mmdlib.learning.training_sets` reduces practice sets to their tables, and {func}`~mmdlib.learning.most_violated` finds the largest shortfall of each.
+# In the library, {func}`~mmdlib.learning.training_sets` reduces training sets to these inner products, and {func}`~mmdlib.learning.most_violated` finds the largest shortfall of each.
 
 # %%
 X, y = np.vstack([class_0, class_1]), np.repeat([0, 1], 4)
@@ -119,7 +119,7 @@ for trial in tries:
     assert np.allclose(cut.margins, delta_F(cut.theta[:, 1])), "The library has the same margins."
     assert abs(max(0, *cut.shortfall(trial)) - slack(trial)) < 0.005, "And the same slack."
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "program-margin", "caption": "The margin is a parabola, and the error that it should exceed is a V. The slack is the largest shortfall. A good blend centres the parabola on the truth, and larger weights make it narrower."}, "image": {"alt": "Three panels, each with a V and a parabola. The shaded region where the V is above the parabola is large on the left, smaller in the middle and very small on the right."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "program-margin", "caption": "The margin is a parabola, and the error that it should exceed is a V. The slack is the largest shortfall. Good proportions centre the parabola on the truth, and larger weights make it narrower."}, "image": {"alt": "Three panels, each with a V and a parabola. The shaded region where the V is above the parabola is large on the left, smaller in the middle and very small on the right."}}
 fig, axes = plt.subplots(1, 3, sharey=True, figsize=(6.4, 2.9))
 errors = np.abs(grid - truth)
 for ax, trial in zip(axes, tries, strict=True):
@@ -131,17 +131,18 @@ for ax, trial in zip(axes, tries, strict=True):
     ax.vlines(grid[worst], margins[worst], errors[worst], color=PALETTE[3], label="slack")
     ax.set(title="$w = ({:g}, {:g})$".format(*trial), xlabel=r"share, $\theta$", ylim=(-0.12, 0.8))
 axes[0].set_ylabel("error, or margin")
+prose(slack(tries[0]) > slack(tries[1]) > slack(tries[2]), "the two ways to cut the slack")
 fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
 plt.show()
 
 # %% [markdown]
-# {numref}`program-margin` shows the two ways to cut the slack: blend better, or scale up.
+# {numref}`program-margin` shows the two ways to cut the slack: change the proportions of the weights, or scale them up.
 # The second does not change the estimate, so it must not come free. The bound has already told us what to charge for it, namely $\lVert w \rVert_1$.
 #
 # (program-eleven)=
 # ## The program
 #
-# The bound wants a small $\lVert w \rVert_1$ and a large $\hat\lambda(w)$, and practice wants little slack. Put prices $B$ and $C$ on the last two, and add up. This is the paper's program (11):
+# The bound wants a small $\lVert w \rVert_1$ and a large $\hat\lambda(w)$, and the training sets want little slack. Put prices $B$ and $C$ on the last two, and add up. This is the paper's program (11):
 #
 # $$
 # \begin{aligned}
@@ -157,7 +158,7 @@ plt.show()
 # It is the printed condition with the $L_\infty$ norm, since that is our $E$. For an $E$ that is not a norm, such as the Kullback–Leibler divergence, it is a different condition.
 #
 # Write $J(w)$ for the objective when every slack is as small as it can be. Each slack is then a maximum of linear functions of $w$, and so is $-\hat\lambda(w)$, by {eq}`weights-eigenvalue`.
-# Such a maximum is convex. So **$J$ is convex**, and has no false minimum to be trapped in.
+# Such a maximum is convex. So **$J$ is convex**, and every local minimum is a global one.
 #
 # With two weights we can simply look. In place of $B$ we set $\beta = B\lambda^*$, for a reason that comes next. Recall that $\lambda^*$ is the best separation among weights that sum to one; here it is the larger $G_j$.
 
@@ -186,16 +187,15 @@ plt.show()
 
 # %% tags=["remove-cell"]
 estimate = best @ r / max(best @ G, 1e-12)
-prose(abs(estimate - truth) < 0.02, "The best weights give very nearly the true share.")
-prose(slack(tries[0]) > slack(tries[1]) > slack(tries[2]), "Blending and scaling cut the slack.")
+prose(abs(estimate - truth) < 0.02, "The program has found the weights that the bound missed")
 glue("program-best", "({:.1f}, {:.1f})".format(*best))
 glue("program-estimate", estimate, ".2f")
 
 # %% [markdown]
-# The lowest point of {numref}`program-surface` is near {glue:text}`program-best`, where the estimate is {glue:text}`program-estimate`. The program has found the blend that the bound missed.
-# Of course it has seen the answer. With many practice sets, it must find a blend that suits them all.
+# The lowest point of {numref}`program-surface` is near {glue:text}`program-best`, where the estimate is {glue:text}`program-estimate`. The program has found the weights that the bound missed.
+# Of course it has seen the answer. With many training sets, it must find weights that suit them all.
 #
-# The paper calls the estimator with this kernel **MMD-MKL**. It also tries each half alone: **MKL-EMPIRICAL** has $B = 0$, and **MKL-BOUND** has no practice sets.
+# The paper calls the estimator with this kernel **MMD-MKL**. It also tries each half alone: **MKL-EMPIRICAL** has $B = 0$, and **MKL-BOUND** has no training sets.
 #
 # (program-unbounded)=
 # ## It needs a limit on $B$
@@ -225,7 +225,7 @@ for reward, style in ((0, "-"), (0.9, "--"), (3, "-.")):
     ray = np.array([J(np.array([length, 0]), beta=reward) for length in lengths])
     assert reward > 1 or np.all(ray >= (1 - reward) * lengths - 1e-9), "J obeys the proposition."
     ax.plot(lengths, ray, style, label=rf"$\beta = {reward}$")
-prose(J(np.array([1e6, 0]), beta=3) < -1e4, "At beta = 3 the objective falls for ever.")
+prose(J(np.array([1e6, 0]), beta=3) < -1e4, "falls without end")
 ax.axhline(0, color="black", linewidth=0.8)
 ax.set(xlabel="$w_1$", ylabel="objective, $J$")
 fig.legend(loc="outside upper center", ncols=3)
@@ -244,7 +244,7 @@ print("at C = 0.1 the best weights are zero:", np.argmin(cheap) == 0)
 # %% [markdown]
 # ## The answer
 #
-# Ask the kernel to keep the class means apart for its size, and to rank the truth first on practice sets, by a margin that grows with the mistake.
+# Ask the kernel to keep the class means apart for its size, and to rank the truth first on training sets, by a margin that grows with the mistake.
 # Both demands are convex in the weights. To have a solution, keep $B$ below $1/\lambda^*$.
 #
 # We found that solution by trying thousands of weights against thousands of shares. That will not do for forty kernels and ten classes, so {doc}`next <learning-the-cuts>` we solve it properly.
@@ -259,7 +259,7 @@ print("at C = 0.1 the best weights are zero:", np.argmin(cheap) == 0)
 # :::{dropdown} Solution in words
 # At a distance $d$ from the truth the margin is $\hat\lambda d^2$. The shortfall $d - \hat\lambda d^2$ peaks at $d = 1/(2\hat\lambda)$, where it is $1/(4\hat\lambda)$.
 # It vanishes for all $d \ge \varepsilon$ only once $\hat\lambda \ge 1/\varepsilon$. Without the exclusion it never would.
-# So practice rewards separation too, even when $B = 0$.
+# So the slack term rewards separation too, even when $B = 0$.
 # :::
 
 # %% tags=["solution"]
@@ -272,7 +272,7 @@ for separation in (1, 5, 20):
 # %% [markdown]
 # :::{admonition} Exercise 2
 # :class: tip
-# Show that the slack is at least the error of the estimate, whenever that error is $\varepsilon$ or more. So the program minimises a convex ceiling on the error that we could not minimise directly. Such a ceiling is called a *surrogate loss*, and this one the *structured hinge loss*.
+# Show that the slack is at least the error of the estimate, whenever that error is $\varepsilon$ or more. So the program minimises a convex upper bound on the error that we could not minimise directly. Such a bound is called a *surrogate loss*, and this one the *structured hinge loss*.
 # :::
 #
 # :::{dropdown} Solution in words
@@ -282,7 +282,9 @@ for separation in (1, 5, 20):
 # %% tags=["solution"]
 for trial in rng.exponential(5, (200, 2)):
     error = abs(trial @ r / (trial @ G) - truth)
-    assert error < epsilon + 1e-3 or slack(trial) >= error, "The slack is a ceiling on the error."
+    assert error < epsilon + 1e-3 or slack(trial) >= error, (
+        "The slack is an upper bound on the error."
+    )
 print("The slack is at least the error for 200 random weights.")
 
 # %% [markdown]

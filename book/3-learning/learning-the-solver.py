@@ -11,7 +11,7 @@ profile = "quick"
 C = 1.0  # the price of slack
 beta = 0.5  # the reward for separation, from 0 to below 1
 epsilon = 0.01  # errors smaller than this are excused
-m = 40  # practice sets; the paper has 110
+m = 40  # training sets; the paper has 110
 set_size = 100
 tolerance = 1e-4  # stop when the relative gap is below this
 seed = 0
@@ -39,9 +39,26 @@ if not (C > 0 and 0 <= beta < 1 and 0 < epsilon <= 0.5 and tolerance >= 1e-5):
     raise ValueError("Choose C > 0, 0 <= beta < 1, 0 < epsilon <= 0.5 and tolerance >= 1e-5.")
 
 # %% [markdown]
+# ## The algorithm
+#
+# Here is Figure 2 in our words. The steps have the numbers of the paper's lines, and each of our changes is marked.
+#
+# :::{prf:algorithm} Learning the weights
+# :label: solver-algorithm
+# 1. Start from the labelled rows and the base kernels.
+# 2. Draw $m$ training sets $U_i$, with known shares $\theta^*_i$. **Repair:** draw them from {ref}`rows held out <program-leak>` of the class means.
+# 3. Give every kernel the weight one.
+# 4. Let the list of constraints, $\mathcal S$, be empty.
+# 5. Repeat steps 6 to 8.
+# 6. Find the set $i$ and the shares $\theta$ with the least $\operatorname{mmd}(U_i, \theta, w) - E(\theta^*_i, \theta)$. **Repair:** find each set's own worst $\theta$, since {ref}`this value does not rank the sets <solver-stopping>`, and search {ref}`only where <solver-exclusion>` $E \ge \varepsilon$.
+# 7. Stop if that constraint holds, and otherwise add it to $\mathcal S$. **Repair:** add the worst constraint of every set, and stop only when the lower and upper bounds on the optimum meet.
+# 8. Solve program (11) with only the constraints in $\mathcal S$, for new weights and slacks. **Repair:** keep {ref}`the reward <program-unbounded>` $B$ below $1/\lambda^*$, and charge each set {ref}`once <solver-sum>`, for its worst constraint.
+# 9. Return the weights.
+# :::
+#
 # ## The parts
 #
-# The folded cell rebuilds {ref}`the wine tables <oracle-tables>`, and the function `sliced` of {ref}`the oracle <solver-oracle>`.
+# The folded cell rebuilds {ref}`the wine example <oracle-tables>`, and the function `sliced` of {ref}`the oracle <solver-oracle>`.
 #
 # | Array | Shape | Meaning |
 # | --- | --- | --- |
@@ -64,20 +81,20 @@ witness = means[:, 1:] - means[:, :1]
 at_zero = witness[:, :, classes[0]].mean(axis=2)
 
 
-def practice_set():
+def training_set():
     counts = rng.multinomial(set_size, rng.dirichlet([1, 1, 1]))
     parts = [rng.choice(pool[y[pool] == label], count) for label, count in enumerate(counts)]
     return np.concatenate(parts)
 
 
-def reading(rows):
+def mean_witness(rows):
     return witness[:, :, rows].mean(axis=2) - at_zero
 
 
-sets = [practice_set() for _ in range(m)]
+sets = [training_set() for _ in range(m)]
 truths = np.array([[np.mean(y[rows] == 1), np.mean(y[rows] == 2)] for rows in sets])
-G = np.stack([reading(classes[1]), reading(classes[2])], axis=1)
-r = np.array([reading(rows) for rows in sets])
+G = np.stack([mean_witness(classes[1]), mean_witness(classes[2])], axis=1)
+r = np.array([mean_witness(rows) for rows in sets])
 TO_SHARES = np.array([[-1.0, -1.0], [1.0, 0.0], [0.0, 1.0]])
 triangle = np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]])
 
@@ -222,10 +239,10 @@ print(f"the optimum is between {final.lower:.4f} and {final.upper:.4f}")
 # %% tags=["remove-cell"]
 glue("solver-rounds", len(rounds) - 1)
 glue("solver-kept", int(np.sum(final.w > 1e-9)))
-prose(len(rounds) > 1 and rounds[1].w.max() < 1e-9, "In round 1 the program buys nothing.")
-prose(np.sum(final.w > 1e-9) < n_k / 2, "Most weights are exactly zero.")
+prose(len(rounds) > 1 and rounds[1].w.max() < 1e-9, "In round 1 every weight is zero.")
+prose(np.sum(final.w > 1e-9) < n_k / 2, "Most weights … are exactly zero")
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "solver-progress", "caption": "Left: the gap between the bounds closes in {glue:text}`solver-rounds` rounds. Right: the weights start equal, and end on {glue:text}`solver-kept` of the 26 kernels. The first 13 use all the features. In round 1 the program buys nothing."}, "image": {"alt": "On the left, a curve falls through four decades. On the right, a grid of dots by round and kernel has a full first column and few dots in the later ones."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "solver-progress", "caption": "Left: the gap between the bounds closes in {glue:text}`solver-rounds` rounds. Right: the weights start equal, and end on {glue:text}`solver-kept` of the 26 kernels. The first 13 use all the features. In round 1 every weight is zero."}, "image": {"alt": "On the left, a curve falls through four decades. On the right, a grid of dots by round and kernel has a full first column and few dots in the later ones."}}
 weights, lowers, uppers = map(np.array, zip(*rounds, strict=True))
 assert lowers.max() <= uppers.min() * (1 + 1e-6), "No lower bound passes an upper one."
 fig, (left, right) = plt.subplots(1, 2, figsize=(6.4, 3.3))
@@ -237,12 +254,12 @@ right.set(xlabel="round", ylabel="base kernel (area: share of weight)", ylim=(0,
 plt.show()
 
 # %% [markdown]
-# Most weights in {numref}`solver-progress` are exactly zero. Every unit of weight has the same price, so the program buys only the kernels that give the most for it. This is the *sparsity* that an $L_1$ penalty brings, as in the lasso.
+# Most weights in {numref}`solver-progress` are exactly zero. Every unit of weight has the same price, so the program uses only the kernels that lower the other terms most. This is the *sparsity* that an $L_1$ penalty brings, as in the lasso.
 #
 # (solver-agrees)=
 # ## Is it the library's?
 #
-# We give the library our practice sets. {func}`~mmdlib.learning.training_sets` makes their tables, and {func}`~mmdlib.learning.cutting_planes` is the loop.
+# We give the library our training sets. {func}`~mmdlib.learning.training_sets` computes their inner products, and {func}`~mmdlib.learning.cutting_planes` is the loop.
 
 # %%
 all_shares = np.c_[1 - truths.sum(axis=1), truths]
@@ -254,13 +271,13 @@ for name, upper, w in [("by hand", final.upper, final.w), ("mmdlib", theirs.uppe
     print(f"{name:8} J = {upper:.3f}, weights {w[w > 1e-9].round(1)}")
 
 # %% [markdown]
-# {func}`~mmdlib.learning.learn_kernel` draws the practice sets itself, and goes on in three ways. It halves the rows several times over, so that every row serves on both sides, and takes the eigenvalue from all of them.
+# {func}`~mmdlib.learning.learn_kernel` draws the training sets itself, and goes on in three ways. It halves the rows several times over, so that every row serves on both sides, and takes the eigenvalue from all of them.
 # It chooses $C$ and $\beta$ by cross-validation. And it keeps one linear program alive throughout, which {doc}`../7-manual/speed-and-scale` times against the paper's arrangement.
 #
 # ## Two steps as printed
 #
 # (solver-stopping)=
-# **The choice of constraint.** Line 6 of Figure 2 picks the set with the least $\mathrm{mmd} - E$. But how far a constraint is violated also depends on the objective at the truth, and on the slack already paid. Both differ from set to set.
+# **The choice of constraint.** Unrepaired, line 6 of {prf:ref}`solver-algorithm` picks the set with the least $\mathrm{mmd} - E$. But how far a constraint is violated also depends on the objective at the truth, and on the slack already paid. Both differ from set to set.
 # So line 6 can pick a set that is satisfied, and line 7 then stops.
 
 
@@ -285,7 +302,10 @@ def as_printed():
 
 
 left_violated, J_printed = as_printed()
-prose(left_violated > m / 2 and J_printed > 1.2 * final.upper, "The printed rule stops early.")
+prose(
+    left_violated > m / 2 and J_printed > 1.2 * final.upper,
+    "line 6 can pick a set that is satisfied, and line 7 then stops",
+)
 print(f"stops with {left_violated} of {m} sets violated")
 print(f"J = {J_printed:.1f} against {final.upper:.1f}")
 
@@ -299,14 +319,14 @@ with_exclusion = learn(lenient, tolerance=0.01)[-1]
 without = learn(replace(lenient, epsilon=0), tolerance=0.01)[-1]
 
 J_without = J(lenient, without.w, worst_cuts(lenient, without.w))
-prose(J_without > 1.1 * with_exclusion.upper, "Ignoring the exclusion gives worse weights.")
+prose(J_without > 1.1 * with_exclusion.upper, "That matters when")
 print(f"J = {J_without:.0f} against {with_exclusion.upper:.0f}")
 
 # %% [markdown]
 # ## The answer
 #
 # Yes. Add the worst constraint of every set and one cut of the eigenvalue, solve a linear program, and repeat until the two bounds meet.
-# About ten rounds suffice, and the final gap proves how close we are. {doc}`learning-in-practice` asks what the learnt kernel is good for.
+# Here {glue:text}`solver-rounds` rounds were enough, and the final gap proves how close we are. {doc}`learning-in-practice` asks what the learnt kernel is good for.
 #
 # ## Exercises
 #

@@ -2,7 +2,7 @@
 # # Learning the kernel: weighted sums
 #
 # So far we have picked one kernel from a list. But each kernel may see only part of what tells the classes apart.
-# **Can we blend several kernels, and what does the blend do to the estimate?**
+# **Can we combine several kernels, and what does that do to the estimate?**
 #
 # This chapter and the six after it build Section 3 of {cite:t}`iyer2014` by hand.
 # We start on a toy that is small enough to print, and stay with it until the whole method has run once.
@@ -53,7 +53,7 @@ plt.show()
 # (weights-sum)=
 # ## A weighted sum is a kernel
 #
-# The given kernels $k_1, \dots, k_{n_k}$ are called *base kernels*. We will blend them with weights $w_j \ge 0$:
+# The given kernels $k_1, \dots, k_{n_k}$ are called *base kernels*. We will add them up with weights $w_j \ge 0$:
 #
 # $$
 # k_w(x, x') = \sum_j w_j \, k_j(x, x').
@@ -134,8 +134,8 @@ witness(U)
 # \end{aligned}
 # $$ (weights-readings)
 #
-# Think of the mean of $g$ as a gauge. What it reads on class 0 is what it reads at a share of zero, so we call that `at_zero`.
-# Measured from there, it reads $G$ at a share of one, and $r$ on $U$.
+# So the mean of $g$ over a set is linear in the set's share of class 1. Its value at a share of zero is the mean over class 0, which we call `at_zero`.
+# Measured from there, it is $G$ at a share of one, and $r$ on $U$.
 
 # %%
 at_zero = witness(class_0).mean(axis=1)
@@ -155,12 +155,13 @@ for j, ax in enumerate(axes):
         ax.axhline(values.mean(), color=shade, lw=1.2, ls="--" if rows is U else "-")
     ax.set(title=f"$k_{j + 1}$ says {r[j] / G[j]:.2f}", xlabel=f"feature {j + 1}")
     ax.grid(False)
+prose(r[1] / G[1] < truth < r[0] / G[0], "too high, and the other's too low")
 axes[0].set_ylabel("witness, $g(x)$")
 fig.legend(loc="outside upper center", ncols=3)
 plt.show()
 
 # %% [markdown]
-# The parabola is lowest at $r/G$. In {numref}`weights-gauges` one kernel reads too high, and the other too low.
+# The parabola is lowest at $r/G$. In {numref}`weights-gauges` one kernel's estimate is too high, and the other's too low.
 #
 # ## The objective is linear in the weights
 #
@@ -179,17 +180,16 @@ plt.show()
 # %%
 by_hand = np.clip(w @ r / (w @ G), 0, 1)
 
-blend = WeightedSum(kernels, w)
-from_library = matching.estimate(X, np.repeat([0, 1], 4), U, blend)[1]
+summed = WeightedSum(kernels, w)
+from_library = matching.estimate(X, np.repeat([0, 1], 4), U, summed)[1]
 assert np.isclose(from_library, by_hand), "The library minimises the same parabola."
 print(f"estimate {by_hand:.3f}, truth {truth}")
 
 # %% tags=["remove-cell"]
-prose(r[1] / G[1] < truth < r[0] / G[0], "One kernel reads too high and the other too low.")
-prose(abs(by_hand - truth) < np.abs(r / G - truth).min(), "The blend beats both kernels.")
+prose(abs(by_hand - truth) < np.abs(r / G - truth).min(), "The weighted sum beats both kernels.")
 
 # %% [markdown]
-# The blend beats both kernels. Its estimate is an average of theirs, with kernel $j$ counting in proportion to $w_j G_j$, so their errors can cancel.
+# The weighted sum beats both kernels. Its estimate is an average of theirs, with kernel $j$ counting in proportion to $w_j G_j$, so their errors can cancel.
 # Notice also that doubling all the weights changes nothing. Only their proportions matter to the estimate.
 #
 # (program-sign)=
@@ -212,7 +212,7 @@ for name, sign in [("corrected", -1), ("as printed", +1)]:
 # The paper writes $R = \lVert w \rVert_2$, and then puts $\lVert w \rVert_1$ in its place to get sparse weights. No substitution is needed.
 
 # %%
-R_squared = blend(X, X).diagonal().max()
+R_squared = summed(X, X).diagonal().max()
 assert np.isclose(R_squared, w.sum()), "R² is the sum of the weights."
 print(f"R² = {R_squared:.3f}; the squared Euclidean norm of w is {w @ w:.3f}")
 
@@ -250,7 +250,7 @@ parts = np.linspace(0, 1, 501)
 separation = np.array([np.linalg.eigvalsh((1 - part) * G_1 + part * G_2)[0] for part in parts])
 assert np.all(np.diff(separation, 2) < 1e-12), "The least eigenvalue is concave in the weights."
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "weights-concave", "caption": "The separation of three classes under a blend of two kernels, whose weights sum to one. Each grey line is one direction $e$, and the least eigenvalue runs along underneath them all."}, "image": {"alt": "An arch that is low at both ends, touched from above by a fan of straight grey lines."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "weights-concave", "caption": "The separation of three classes under a weighted sum of two kernels, whose weights sum to one. Each grey line is one direction $e$, and the least eigenvalue runs along underneath them all."}, "image": {"alt": "An arch that is low at both ends, touched from above by a fan of straight grey lines."}}
 fig, ax = plt.subplots(figsize=(6.4, 3.2))
 for angle in np.linspace(0, np.pi, 24, endpoint=False):
     e = np.array([np.cos(angle), np.sin(angle)])
@@ -264,12 +264,12 @@ plt.show()
 
 # %% tags=["remove-cell"]
 gain = separation.max() / max(separation[0], separation[-1])
-prose(gain > 3, "The blend separates the wines far better than either kernel.")
+prose(gain > 3, "times the separation of the better kernel")
 glue("weights-gain", gain, ".0f")
 
 # %% [markdown]
 # Each feature sets one wine apart and confuses the other two, so its triangle of classes is nearly flat.
-# The best blend in {numref}`weights-concave` has {glue:text}`weights-gain` times the separation of the better kernel.
+# The best weighted sum in {numref}`weights-concave` has {glue:text}`weights-gain` times the separation of the better kernel.
 #
 # Call the height of that peak $\lambda^*$: the largest $\hat\lambda(w)$ among weights that sum to one. The weights that reach it minimise the bound. {func}`~mmdlib.learning.best_separation` finds both.
 
@@ -306,25 +306,27 @@ perfect / perfect[0]
 # (program-universal)=
 # :::{admonition} Exercise 2
 # :class: tip
-# The toy's blend uses one-feature Gaussians alone. Does it satisfy assumption A2, so that it tells all distributions apart?
+# The toy's weighted sum uses one-feature Gaussians alone. Does it satisfy assumption A2, so that it tells all distributions apart?
 # :::
 #
 # :::{dropdown} Solution in words
-# No. Such a sum sees each feature's distribution and nothing of how they combine. Put one class around $\pm(1, 1)$ and the other around $\pm(1, -1)$, and it is blind.
+# No. Such a sum sees each feature's distribution and nothing of how they combine. Put one class around $\pm(1, 1)$ and the other around $\pm(1, -1)$, and it cannot distinguish them.
 # Any weight on a Gaussian of all the features restores A2.
 # :::
 
+
 # %% tags=["solution"]
-from mmdlib.discrepancy import biased_squared_mmd
-
-
 def diagonal(slope, n=1000):
     return np.outer(rng.choice([-1, 1], n), [1, slope]) + rng.normal(0, 0.3, (n, 2))
 
 
+def squared_mmd(A, B, kernel):
+    return kernel(A, A).mean() - 2 * kernel(A, B).mean() + kernel(B, B).mean()
+
+
 rising, falling = diagonal(1), diagonal(-1)
-one_at_a_time = biased_squared_mmd(rising, falling, WeightedSum(kernels, [0.5, 0.5]))
-both_at_once = biased_squared_mmd(rising, falling, Gaussian(1.0))
+one_at_a_time = squared_mmd(rising, falling, WeightedSum(kernels, [0.5, 0.5]))
+both_at_once = squared_mmd(rising, falling, Gaussian(1.0))
 assert one_at_a_time < 0.05 * both_at_once, "A sum of one-feature kernels sees only noise here."
 print(f"one feature at a time {one_at_a_time:.4f}, both at once {both_at_once:.4f}")
 

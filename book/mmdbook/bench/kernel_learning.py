@@ -35,7 +35,7 @@ def run() -> pd.DataFrame:
     return frame
 
 
-def _rows(case: str) -> tuple[Any, np.ndarray]:
+def labelled_rows(case: str) -> tuple[Any, np.ndarray]:
     """The shapes of the paper's German, Botswana (145 bands) and YouTube. Rows may repeat."""
     if case == "generated text":
         y = np.repeat([0, 1], 250)
@@ -49,7 +49,7 @@ def _rows(case: str) -> tuple[Any, np.ndarray]:
 
 
 def _whole_fit(case: str) -> dict[str, Any]:
-    X, y = _rows(case)
+    X, y = labelled_rows(case)
     MKLQuantifier(SEED, C=C, beta=BETA, n_sets=10, drop_copies=False).fit(X, y)  # compiles
     start = time.perf_counter()
     model = MKLQuantifier(SEED, drop_copies=False).fit(X, y)
@@ -59,7 +59,7 @@ def _whole_fit(case: str) -> dict[str, Any]:
 
 def _solves(case: str) -> Iterator[dict[str, Any]]:
     """Time each arrangement from the same tables. ``gap`` is its excess over the optimum."""
-    X, y = _rows(case)
+    X, y = labelled_rows(case)
     learnt = learning.learn_kernel(scale(X), y, random_state=SEED, C=C, beta=BETA)
     optimum = learnt.history[-1, 1]
     for task, solver, one_cut in (("ours", "lp", False), ("paper", "subgradient", True)):
