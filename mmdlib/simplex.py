@@ -106,8 +106,6 @@ def nearest_mixture(means: Array, target: Array) -> Array:
     `solve` starts with all the classes and factorises afresh as each one leaves. Non-negative least
     squares adds them one at a time and updates its factors, which is far quicker with dozens.
     """
-    if len(means) <= MANY_CLASSES:
-        return solve(means @ means.T, means @ target)
     # Over v >= 0, |v @ offsets|² + (sum(v) - 1)² is least at a multiple of θ.
     offsets = means - target
     system = np.vstack([offsets.T / (np.abs(offsets).max() or 1), np.ones(len(means))])

@@ -122,7 +122,7 @@ def _studentized(squares: Array, diagonals: Array) -> Array:
     """
     excess = squares - squares.mean(axis=1, keepdims=True)
     # A kernel that sees nothing must not have its rounding errors blown up into a signal.
-    least_spread = 1e-7 * diagonals + np.finfo(float).tiny
+    least_spread = 1e-7 * diagonals + 1e-300
     spread = np.maximum(squares.std(axis=1), least_spread)
     return excess / spread[:, None]
 
