@@ -36,12 +36,12 @@ def estimate_files(options: Options) -> Results:
         labels = find_labels(sheets, options, labelled, tables)
         audit = Audit(labels, sheets.groupings, tables, options.weights)
         chances = audit.chances(grouping)
-    totalled = options.total or options.format == "html"
+    with_total = options.total or options.format == "html"
     repeated = len({Path(name).resolve() for name in options.unlabelled}) < len(tables)
-    if repeated and (options.total or options.pool or (totalled and audit)):
+    if repeated and (options.total or options.pool or (with_total and audit)):
         raise ValueError("a file is given twice, and so its rows would count twice; give it once")
     learnt = learn(labelled, options)
-    kept, weights = {}, {}  # by file and group
+    compared, weights = {}, {}  # the summaries for --against, and Σw, by file and group
     whole: Any = 0
 
     def summaries() -> Iterator[tuple[Any, Summary]]:
@@ -57,8 +57,8 @@ def estimate_files(options: Options) -> Results:
                     place = table.context.name, grouping.group(key)
                     sizes.append((place[1], summary.rows))
                     if options.against is not None:
-                        kept[place] = summary
-                    if totalled:
+                        compared[place] = summary
+                    if with_total:
                         whole, weights[place] = whole + summary, summary.weight
                     yield place, summary
                 grouping.check(sizes, table.context)
@@ -67,8 +67,8 @@ def estimate_files(options: Options) -> Results:
         return ", ".join(grouping.phrases(place[1])) or place[0]
 
     asked = options.level, options.population
-    own = _group_scorers(learnt.scorer, labelled, grouping) if labelled else None
-    found = steps.infer_groups(learnt.scorer, summaries(), *asked, name, options.pool, own)
+    scorers = _group_scorers(learnt.scorer, labelled, grouping) if labelled else None
+    found = steps.infer_groups(learnt.scorer, summaries(), *asked, name, options.pool, scorers)
     doubts = audit.doubts(grouping) if audit else {}
     doubted = [(at, steps.with_doubts(one, doubts.get(at, []))) for at, one in found]
     shared = across_groups.sharing_doubts([one for _, one in doubted])
@@ -77,7 +77,7 @@ def estimate_files(options: Options) -> Results:
     if audit:
         audit.notify_of_order()
         results = replace(results, missing_labels=audit.missing_labels)
-    if totalled:
+    if with_total:
         if audit and grouping.by and not audit.is_tidy:
             whole = audit.summary(learnt)
         only = options.unlabelled[0] if len(tables) == 1 else ""
@@ -86,7 +86,7 @@ def estimate_files(options: Options) -> Results:
         )
         total = Part(only, ("",) * len(options.by), overall)
         results = _with_total(results, total, [weights[p.file, p.group] for p in results.parts])
-    return results if options.against is None else _with_differences(results, kept)
+    return results if options.against is None else _with_differences(results, compared)
 
 
 def _group_scorers(scorer: Any, labelled: Labelled, grouping: Grouping) -> Callable | None:

@@ -243,7 +243,7 @@ def _settle_files(options: Options) -> None:
 def _settle_estimate(options: Options) -> None:
     suffix = options.output.suffix.lower() if options.output else ""
     if re.fullmatch(_NOT_TEXT, suffix):
-        chart = ", or use --plot for a chart" * (suffix in _PLOTS)
+        chart = ", or use --plot for a chart" if suffix in _PLOTS else ""
         raise ValueError(
             f"{options.output}: results are text; name a .csv, .json or .html file{chart}"
         )

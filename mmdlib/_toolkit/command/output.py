@@ -111,7 +111,7 @@ def _model(part: Part) -> list[str]:
         return []
     shares = some((f"{y} {r:.3f}" for y, r in zip(own.classes, own.ratios, strict=True)), 8)
     agreed = f"It agreed with {found.agreement:.0%} of {counted(found.audited, 'label')}."
-    among = ", where it names one of these classes" * (own.basis == "guesses")
+    among = ", where it names one of these classes" if own.basis == "guesses" else ""
     return [textwrap.fill(printable(f"The model alone{among}: {shares}. {agreed}"))]
 
 
@@ -120,7 +120,7 @@ def _against_total(results: Results) -> list[str]:
     for part in results.parts:
         sides = [f"{y} is {s}" for y, s in part.against_total.items() if s in ("higher", "lower")]
         if sides:
-            doubt = " (doubtful)" * part.estimate.doubtful
+            doubt = " (doubtful)" if part.estimate.doubtful else ""
             lines.append(printable(f"{results.phrase(part)}: {', '.join(sides)}{doubt}"))
     heading = "Against the total, allowing for the number of comparisons"
     return [heading, *(lines or [f"No {results.set_noun} is shown to differ."])]

@@ -154,7 +154,8 @@ class Results:
     @property
     def set_heading(self) -> str:
         """What the names of the sets are names of."""
-        return ", ".join(["file"] * len(self.files_of(self.parts[0])) + self.options.by)
+        by = self.options.by
+        return ", ".join(["file", *by] if self.files_of(self.parts[0]) else by)
 
     @cached_property
     def set_noun(self) -> str:
@@ -182,7 +183,7 @@ class Results:
             names = [f"all {count}"]
         elif len(sets) > most:
             names = [f"{len(sets):,} of the {count}"]
-        *first, last = ["the total"] * (self.total in parts) + names
+        *first, last = ["the total", *names] if self.total in parts else names
         return f"{', '.join(first)} and {last}" if first else last
 
 

@@ -80,10 +80,10 @@ def _unreachable_shares(summaries: Sequence[Summary]) -> Array:
     """
     audits = [summary.audited for summary in summaries if summary.audited]
     labels = np.array([len(audit.labels) for audit in audits])
-    chances = np.array([audit.rest.rows @ audit.rest.chances for audit in audits])
+    chances = np.array([audit.unaudited.rows @ audit.unaudited.chances for audit in audits])
     expected = labels.sum() * chances / (chances.sum() + 1e-300)
     missed = (labels == 0) & (np.exp(-expected) < MISSED_BY_LUCK)
-    declared = np.divide([a.rest.unreachable for a in audits], [s.weight for s in summaries])
+    declared = np.divide([a.unaudited.unreachable for a in audits], [s.weight for s in summaries])
     return np.where(missed, 1, declared)
 
 
@@ -101,6 +101,7 @@ def sharing_doubts(groups: list[Estimate]) -> list[Estimate]:
 
 
 def _obstacle(audited: Sequence[Estimate]) -> str:
+    """Return why these groups cannot be pooled, or "" if they can."""
     if len(audited) < 2:
         return "only one group has labels"
     if len(audited[0].classes) < 2:
@@ -118,21 +119,24 @@ def _tallies(scorer: Scorer, summary: Summary, classes: np.ndarray) -> tuple[Arr
     """Return one group's entry in each field of `pooling.Tallies`."""
     audited, rows, new = summary.audited, summary.weight, len(classes) - len(scorer.classes)
     assert audited is not None
-    never = pooling.histogram(np.zeros((1, new)), np.ones((1, 1)))
-    everyone = np.vstack([scorer.histogram(summary), never])
+    new_classes = pooling.histogram(np.zeros((1, new)), np.ones((1, 1)))
+    all_rows = np.vstack([scorer.histogram(summary), new_classes])
     guesses = np.zeros((len(audited.labels), len(classes)))
     if len(guesses):
         guesses[:, : len(scorer.classes)] = scorer.probabilities(audited.scores)
     Y = class_codes(classes, audited.labels)[:, None] == np.arange(len(classes))
     w = audited.weights[:, None]
 
-    worth = np.ones_like(w)
-    if len(w) and (stands_for := audited.design.stands_for[:, None]).any():
-        worth = stands_for * stands_for.sum() / np.sum(stands_for**2)  # Kish's effective labels
-    hits, misses = pooling.histogram(guesses, worth * Y), pooling.histogram(guesses, worth * ~Y)
-    unchecked = np.maximum(everyone - pooling.histogram(guesses, w) / rows, 0)
-    unchecked_rows = (rows - w.sum()) ** 2 / max(summary.squared_weights - np.sum(w**2), 1e-9)
-    return everyone, unchecked, hits, misses, np.sum(w * Y, axis=0) / rows, rows, unchecked_rows
+    effective = np.ones_like(w)
+    if len(w) and (v := audited.design.expansion_weights[:, None]).any():
+        effective = v * v.sum() / np.sum(v**2)  # they add up to Kish's effective sample size
+    hits, misses = (
+        pooling.histogram(guesses, effective * Y),
+        pooling.histogram(guesses, effective * ~Y),
+    )
+    unlabelled = np.maximum(all_rows - pooling.histogram(guesses, w) / rows, 0)
+    unlabelled_rows = (rows - w.sum()) ** 2 / max(summary.squared_weights - np.sum(w**2), 1e-9)
+    return all_rows, unlabelled, hits, misses, np.sum(w * Y, axis=0) / rows, rows, unlabelled_rows
 
 
 def compare(groups: Sequence[Estimate], weights: Sequence[float], total: Estimate) -> np.ndarray:
@@ -157,6 +161,7 @@ def compare(groups: Sequence[Estimate], weights: Sequence[float], total: Estimat
 
 
 def _verdicts(groups: Sequence[Estimate], portions: Array, total: Estimate) -> np.ndarray:
+    """Return the verdicts of Bonferroni tests. `portions` are the groups' shares of the weight."""
     verdicts = np.full((len(groups), len(total.classes)), "untested")
     tested = np.array([(found.unaudited is None) == (total.unaudited is None) for found in groups])
     if len(groups) < 2 or not tested.any():

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mmdlib._arrays import Array, Codes
 from mmdlib._toolkit.inference import audits, inclusion
-from mmdlib._toolkit.inference.inclusion import Rest
+from mmdlib._toolkit.inference.inclusion import RowHistogram
 from mmdlib._toolkit.inference.intervals import Shares
 from mmdlib._toolkit.notices import Notice
 from mmdlib._toolkit.result import Estimate
@@ -48,10 +48,10 @@ def audited_rows(scorer: Scorer, block: Block, scores: Array) -> Audited:
             "chance that it had, or remove its label."
         )
     others = counted & ~chosen
-    traits = inclusion.traits(scorer.ranks(scores), weights, chances, scorer.learnt(block))
-    rest = Rest(np.ones(others.sum()), weights[others], chances[others]).binned()
-    parts = scores[chosen], labels[chosen], weights[chosen], chances[chosen], traits[chosen]
-    return Audited(*parts, rest, inclusion.census(traits, chances))
+    bins = inclusion.covariate_bins(scorer.ranks(scores), weights, chances, scorer.learnt(block))
+    unaudited = RowHistogram(np.ones(others.sum()), weights[others], chances[others]).binned()
+    parts = scores[chosen], labels[chosen], weights[chosen], chances[chosen], bins[chosen]
+    return Audited(*parts, unaudited, inclusion.bin_totals(bins, chances))
 
 
 def labels_of(summaries: Iterable[Summary]) -> np.ndarray:
@@ -61,7 +61,7 @@ def labels_of(summaries: Iterable[Summary]) -> np.ndarray:
     )
 
 
-def compared(
+def codes_and_guesses(
     scorer: Scorer, summary: Summary, own: Estimate, labels: np.ndarray
 ) -> tuple[Codes, Array, Array]:
     """Return the audited rows' classes, their guesses, and the mean guess in U.
@@ -86,7 +86,7 @@ def corrected(scorer: Scorer, summary: Summary, own: Estimate, labels: np.ndarra
         unused = "None of these rows was audited, so this is the model's own estimate."
         return replace(own, _doubts=(*own._doubts, Notice("not audited", unused)))
 
-    codes, guesses, mean = compared(scorer, summary, own, labels)
+    codes, guesses, mean = codes_and_guesses(scorer, summary, own, labels)
     classes = with_new_classes(own.classes, labels)
     shares = audits.audited_shares(codes, guesses, mean, audited.design, own.level)
     agreeing = (guesses.argmax(axis=1) == codes) & guesses.any(axis=1)
@@ -102,25 +102,26 @@ def corrected(scorer: Scorer, summary: Summary, own: Estimate, labels: np.ndarra
         agreement=float(agreeing.mean()) if mean.any() else np.nan,
         _doubts=(
             *_design_doubts(audited),
-            *_respelt(named, classes, labels, own, shares, codes),
+            *_spelling_doubts(named, classes, labels, own, shares, codes),
         ),
         **vars(shares),
     )
 
 
 def _design_doubts(audited: Audited) -> Iterator[Notice]:
-    design, traits = audited.design, audited.traits
+    """Yield the reasons to doubt that the audited rows are a random sample of all the rows."""
+    design, bins = audited.design, audited.covariate_bins
     drawn = design.inclusion < 1  # the others were certain
-    everyone = audited.census - inclusion.census(traits, audited.chances * ~drawn)
-    not_random, learnt = inclusion.implausible(inclusion.census(traits, drawn), everyone)
+    all_rows = audited.bin_totals - inclusion.bin_totals(bins, audited.chances * ~drawn)
+    not_random, learnt = inclusion.check_randomness(inclusion.bin_totals(bins, drawn), all_rows)
     if learnt or not_random:
         yield _LEARNT if learnt else _NOT_RANDOM
-    if design.rest.unreachable > max(MOST_UNREACHABLE, 1 / max(len(traits), 2)):
+    if design.unaudited.unreachable > max(MOST_UNREACHABLE, 1 / max(len(bins), 2)):
         text = "Some of these rows had no chance of being audited. The limits allow them any class."
         yield Notice("no chance", text, "Audit some of those too.")
 
 
-def _respelt(
+def _spelling_doubts(
     named: np.ndarray,
     classes: np.ndarray,
     labels: np.ndarray,
@@ -128,7 +129,10 @@ def _respelt(
     shares: Shares,
     codes: Codes,
 ) -> Iterator[Notice]:
-    """Doubt a new label if it could be one of the `named` classes, which no label names."""
+    """Yield a doubt if the audit has a new label, and none of a known class that it could mean.
+
+    It could mean one of the `named` classes whose share, by the model, may be as large as its own.
+    """
     new = np.unique(codes[codes >= len(named)])
     if not len(new):
         return

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -29,18 +30,18 @@ class Draw:
     per_group: bool
     seed: int
 
-    def candidates(self, U: Any, first: int = 0, **given: Any) -> list[Candidates]:
-        """Return each group's candidates; for a budget, those of all. Positions start at `first`.
+    def candidates(self, U: Any, **given: Any) -> list[Candidates]:
+        """Return each group's candidates; for a budget, those of all.
 
-        `given` may hold by, weights and audit. The lists of several tables may be joined.
+        `given` may hold by, weights and audit.
         """
         encoder = self.scorer.encoder
         if self.per_group:
-            groups = gather(U, encoder, lambda block: self._entered(block, first), True, **given)
+            groups = gather(U, encoder, self._candidates_in, True, **given)
             return [found for _, found in groups]
 
         def visit(blocks: Keyed) -> Candidates:
-            return reduce(operator.add, (self._entered(b, first, keys) for b, keys in blocks))
+            return reduce(operator.add, starmap(self._candidates_in, blocks))
 
         return [visit_blocks(U, encoder, visit, True, **given)]
 
@@ -61,9 +62,10 @@ class Draw:
         order = designs.in_order_of_priority(candidates, rng)
         return order[~np.isin(order, candidates.labelled)][:wanted]
 
-    def _entered(self, block: Block, first: int, keys: Any = None) -> Candidates:
+    def _candidates_in(self, block: Block, keys: Any = None) -> Candidates:
+        """Return the rows of lowest priority in a block. `keys` holds each row's group."""
         limit = _EACH * self.size if self.per_group else max(_IN_ALL, self.size)
-        positions, weights = first + block.positions, block.weights_or_ones
+        positions, weights = block.positions, block.weights_or_ones
         counted = np.flatnonzero(weights > 0)
         priorities = designs.uniforms(positions[counted], self.seed) / weights[counted]
         lowest = np.argsort(priorities, kind="stable")[:limit]
@@ -71,11 +73,11 @@ class Draw:
 
         rows = np.zeros(len(entered), designs.ROW)
         rows["position"], rows["weight"] = positions[entered], weights[entered]
-        rows["priority"], rows["group"] = priorities[lowest], first
+        rows["priority"] = priorities[lowest]
         if keys is not None:
             names = keys.iloc[entered].astype(object).where(keys.notna().to_numpy()[entered], None)
             hashes = pd.util.hash_pandas_object(names.astype(str), index=False).to_numpy()
-            rows["group"] += hashes.astype(np.uint32)
+            rows["group"] = hashes.astype(np.uint32)
         if len(entered):
             rows["rank"] = self.scorer.ranks(self.scorer(take(block.rows, entered)))
         labelled = counted[:0] if block.audit is None else counted[pd.notna(block.audit[counted])]

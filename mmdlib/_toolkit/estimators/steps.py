@@ -17,7 +17,7 @@ import pandas as pd
 from mmdlib._arrays import Array
 from mmdlib._toolkit.estimators import across_groups, auditing
 from mmdlib._toolkit.inference import audits, combining, pooling
-from mmdlib._toolkit.inference.inclusion import Rest
+from mmdlib._toolkit.inference.inclusion import RowHistogram
 from mmdlib._toolkit.inference.intervals import Shares
 from mmdlib._toolkit.notices import Notice, notify
 from mmdlib._toolkit.result import Estimate
@@ -170,13 +170,15 @@ def labels_needed(scorer: Scorer, summary: Summary, half_width: float, level: fl
     summary, residuals = summary.effective(), None
     if summary.audited is None:
         weights = np.full(1, summary.weight**-0.5 * summary.rows**-0.5)  # their root mean square
-        rows = Rest(np.full(1, summary.rows), weights, np.ones(1))
+        rows = RowHistogram(np.full(1, summary.rows), weights, np.ones(1))
         return audits.labels_needed(rows, None, half_width, level)
     audited = summary.audited
-    rows = audited.rest + Rest(np.ones(len(audited.labels)), audited.weights, audited.chances)
-    if len(audited.labels) >= audits.FEWEST_TO_FIT and audited.design.stands_for.any():
+    rows = audited.unaudited + RowHistogram(
+        np.ones(len(audited.labels)), audited.weights, audited.chances
+    )
+    if len(audited.labels) >= audits.FEWEST_TO_FIT and audited.design.expansion_weights.any():
         own = scorer.with_classes_of(audited.labels).estimate(summary, level)
-        codes, guesses, mean = auditing.compared(scorer, summary, own, audited.labels)
+        codes, guesses, mean = auditing.codes_and_guesses(scorer, summary, own, audited.labels)
         Y = np.eye(len(mean))[codes]
         residuals = audits.forecast(*audits.regression(Y, guesses, mean, audited.design))
     rows = replace(rows, weights=rows.weights / rows.weight)

@@ -15,20 +15,21 @@ import numpy as np
 from scipy import special
 
 from mmdlib._arrays import Array, Codes
-from mmdlib._toolkit.inference.inclusion import Design, Rest
+from mmdlib._toolkit.inference.inclusion import Design, RowHistogram
 from mmdlib._toolkit.inference.intervals import Shares
 
 #: Fewer audited rows than this cannot show how far to trust the model, so it is not used.
 FEWEST_TO_FIT = 8
 #: The greatest λ. A steeper line is more often noise than a timid model.
 STEEPEST = 1.25
-#: The sum of squared guesses at which a class's own λ counts for half.
+#: A class's λ is (Σ y f + RIDGE λ̄) / (Σ f² + RIDGE), where λ̄ is the slope common to all classes.
 RIDGE = 4
-#: An audit may have met no error by luck, so one is imagined. At this size it counts for half.
+#: One pseudo-residual of ±1 enters the skewness, with the weight FADING / (FADING + m).
 FADING = 50
-#: Errors of one kind do not rule out the other. The variance may fall only as with so many of it.
+#: False alarms do not rule out misses. So a negative skewness κ is raised to its value with this
+#: many more residuals of the largest size on the side being tested, but not above 0.
 ONE_SIDED = 5
-#: In a forecast, the errors of a class at which its own variance counts for half.
+#: In a forecast, a class with e expected errors keeps e / (e + EVEN_TRUST) of its own variance.
 EVEN_TRUST = 10
 
 
@@ -45,7 +46,9 @@ class Residuals:
     lowest: Array
     highest: Array
 
-    def reach(self, sign: int, noise: float, rest: Rest, size: int, level: float) -> Array:
+    def margin(
+        self, sign: int, noise: float, unaudited: RowHistogram, size: int, level: float
+    ) -> Array:
         """Return how far each share can fall (-1) or rise (+1): a root of δ² = z² noise V(δ).
 
         If the share were δ further that way, the residuals' variance would be s² + κδ - δ², where κ
@@ -63,16 +66,16 @@ class Residuals:
         c = z**2 * noise
         root = (c * kappa + np.sqrt((c * kappa) ** 2 + 4 * (1 + c) * c * self.second)) / (2 + 2 * c)
 
-        # The rule of three: a kind of row can go unseen if the audit should hold three of them.
-        # If such rows can be heavier than those that it met, that is a further error.
+        # The rule of three: an audit can miss a set of rows of which it should hold about three.
+        # If that set can weigh more than under equal weights, the excess is a further error.
         unseen = size * (1 - (1 - level) ** (1 / size))
-        even, heaviest = unseen * rest.variance, rest.heaviest(unseen)
+        even, heaviest = unseen * unaudited.variance, unaudited.most_weight(unseen)
         uneven = extreme**2 * max(heaviest**2 - even**2, 0)
         reach = np.sqrt(np.maximum(root, extreme * min(even, heaviest)) ** 2 + uneven)
 
         # Rows with no chance can bias the estimate by their weight b. A bias below the standard
         # error s costs coverage only in the second order, and b² / s makes up for that.
-        bias = rest.unreachable
+        bias = unaudited.unreachable
         return reach + bias * np.minimum(1, z * bias / (reach + 1e-300))
 
 
@@ -83,19 +86,19 @@ def audited_shares(
 
     `guesses` (m, C) is f at the audited rows, between 0 and 1. `mean_guess` (C,) is its mean in U.
     """
-    Y, rest = np.eye(len(mean_guess))[codes], design.rest
-    known, unchecked = design.weights @ Y, rest.weight  # the first are in U for certain
-    if not design.stands_for.any():
-        return Shares(known / known.sum(), known, np.minimum(known + unchecked, 1))
+    Y, unaudited = np.eye(len(mean_guess))[codes], design.unaudited
+    known, unlabelled = design.weights @ Y, unaudited.weight
+    if not design.expansion_weights.any():
+        return Shares(known / known.sum(), known, np.minimum(known + unlabelled, 1))
     centre, residuals = regression(Y, guesses, mean_guess, design)
     # An audit that missed the heaviest rows is noisier than its own weights suggest.
-    noise = max(design.variances.sum(), rest.variance)
-    down, up = (residuals.reach(sign, noise, rest, len(codes), level) for sign in (-1, 1))
-    lower = (centre - down).clip(known, known + unchecked)
-    upper = (centre + up).clip(known, known + unchecked)
+    noise = max(design.variances.sum(), unaudited.variance)
+    down, up = (residuals.margin(sign, noise, unaudited, len(codes), level) for sign in (-1, 1))
+    lower = (centre - down).clip(known, known + unlabelled)
+    upper = (centre + up).clip(known, known + unlabelled)
 
     surplus = np.maximum(centre - known, 0) + 1e-15
-    ratios = known + unchecked * surplus / surplus.sum()
+    ratios = known + unlabelled * surplus / surplus.sum()
     return Shares(ratios, np.minimum(lower, ratios), np.maximum(upper, ratios).clip(0, 1))
 
 
@@ -103,11 +106,14 @@ def regression(
     Y: Array, guesses: Array, mean_guess: Array, design: Design
 ) -> tuple[Array, Residuals]:
     """Return the regression estimate of each share, and its residuals."""
-    w, v = design.stands_for / design.stands_for.sum(), design.variances / design.variances.sum()
+    w, v = (
+        design.expansion_weights / design.expansion_weights.sum(),
+        design.variances / design.variances.sum(),
+    )
     m, count = np.count_nonzero(w), 1 / np.sum(w**2)
     y, f = Y - w @ Y, guesses - w @ guesses
     slopes = _slopes(count * v @ (y * f), count * v @ f**2) * (m >= FEWEST_TO_FIT)
-    total = design.weights + design.stands_for
+    total = design.weights + design.expansion_weights
     centre = total @ Y + slopes * (mean_guess - total @ guesses)
 
     r = y - slopes * f
@@ -136,7 +142,9 @@ def forecast(centre: Array, residuals: Residuals) -> Residuals:
     return replace(residuals, second=np.maximum(second, min(one_error, 1 / 4)))
 
 
-def labels_needed(rows: Rest, residuals: Residuals | None, half_width: float, level: float) -> int:
+def labels_needed(
+    rows: RowHistogram, residuals: Residuals | None, half_width: float, level: float
+) -> int:
     """Return the least audit of these `rows` whose intervals would be no wider than asked.
 
     Without `residuals`, the guesses are taken to be useless and some share to be a half.
@@ -145,8 +153,10 @@ def labels_needed(rows: Rest, residuals: Residuals | None, half_width: float, le
     errors = residuals or Residuals(half**2, 0 * half, np.inf, -half, half)
 
     def enough(size: int) -> bool:
-        rest = rows.after(size)
-        down, up = (errors.reach(sign, rest.variance, rest, size, level) for sign in (-1, 1))
+        unaudited = rows.after(size)
+        down, up = (
+            errors.margin(sign, unaudited.variance, unaudited, size, level) for sign in (-1, 1)
+        )
         return bool(np.max(down + up) / 2 <= half_width)
 
     sizes = range(1, round(rows.rows[rows.chances > 0].sum()) + 1)

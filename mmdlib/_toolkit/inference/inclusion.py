@@ -31,32 +31,32 @@ def inclusion(chances: Array, rows: Array, size: float) -> Array:
 
 
 @dataclass(frozen=True)
-class Rest:
-    """The rows that were not audited, as a histogram: so many `rows` share a weight and a chance.
+class RowHistogram:
+    """Some rows in bins: so many `rows` share a weight w and a chance of being audited.
 
-    In a `Design`, the weights are parts of the total, and the chances are probabilities.
+    In a `Design`, the weights are shares of the total, and the chances are probabilities π.
     """
 
     rows: Array
     weights: Array
     chances: Array
 
-    def __add__(self, other: "Rest") -> "Rest":
+    def __add__(self, other: "RowHistogram") -> "RowHistogram":
         parts = zip(vars(self).values(), vars(other).values(), strict=True)
-        return Rest(*map(np.concatenate, parts)).binned()
+        return RowHistogram(*map(np.concatenate, parts)).binned()
 
-    def binned(self) -> "Rest":
+    def binned(self) -> "RowHistogram":
         """Merge the rows whose weights, and whose chances, lie in the same half of an octave."""
         first, second = np.floor(2 * np.log2(np.maximum([self.weights, self.chances], 1e-300)))
         _, bins = np.unique(first * 2**13 + second, return_inverse=True)
         rows = np.bincount(bins, self.rows).astype(np.float64)
         means = (np.bincount(bins, self.rows * x) / rows for x in (self.weights, self.chances))
-        return Rest(rows, *means)
+        return RowHistogram(rows, *means)
 
-    def after(self, size: int) -> "Rest":
-        """Return what an audit of this many of the rows leaves, on average."""
+    def after(self, size: int) -> "RowHistogram":
+        """Return the rows that an audit of this size is expected to leave unaudited."""
         chances = inclusion(self.chances, self.rows, size)
-        return Rest(self.rows * (1 - chances), self.weights, chances)
+        return RowHistogram(self.rows * (1 - chances), self.weights, chances)
 
     @property
     def weight(self) -> float:
@@ -69,12 +69,19 @@ class Rest:
 
     @property
     def variance(self) -> float:
-        """That of the estimate, if residuals have variance 1: Σ w² (1 - π) / π over all of U."""
+        """The estimate's variance Σ w² (1 - π) / π over U, if the residuals have variance 1.
+
+        A share 1 - π of the rows is unaudited, so over those rows it is Σ w² / π.
+        """
         rows, weights, chances = (x[self.chances > 0] for x in vars(self).values())
         return float(rows @ (weights**2 / chances))
 
-    def heaviest(self, expected: float) -> float:
-        """Return the most weight in any rows of which an audit is `expected` to hold so many."""
+    def most_weight(self, expected: float) -> float:
+        """Return the largest Σ w over sets of these rows with Σ π / (1 - π) ≤ `expected`.
+
+        That sum is how many such rows the audit should have drawn. This is a fractional knapsack,
+        which the rows with the most weight for their odds fill first.
+        """
         rows, weights, chances = (x[self.chances > 0] for x in vars(self).values())
         odds = chances / np.maximum(1 - chances, 1e-12)
         order = np.argsort(odds / weights)
@@ -84,38 +91,33 @@ class Rest:
 
 @dataclass(frozen=True)
 class Design:
-    """The audited rows' parts of the total weight, their inclusion probabilities, and the rest."""
+    """The audited rows' shares w of the total weight and their probabilities π, and the others."""
 
     weights: Array
     inclusion: Array
-    rest: Rest
+    unaudited: RowHistogram
 
     @classmethod
-    def of(cls, weights: Array, chances: Array, rest: Rest) -> "Design":
+    def of(cls, weights: Array, chances: Array, unaudited: RowHistogram) -> "Design":
         """Scale weights and chances, which may come in any units."""
-        m, total = len(weights), weights.sum() + rest.weight
-        scaled = inclusion(np.r_[chances, rest.chances], np.r_[np.ones(m), rest.rows], m)
-        rest = replace(rest, weights=rest.weights / total, chances=scaled[m:])
-        return cls(weights / total, np.maximum(scaled[:m], 1e-100), rest)
-
-    @classmethod
-    def simple(cls, size: int, rows: int) -> "Design":
-        """Return the design in which all the rows have the same weight and the same chance."""
-        return cls.of(np.ones(size), np.ones(size), Rest(np.full(1, rows - size), *np.ones((2, 1))))
+        m, total = len(weights), weights.sum() + unaudited.weight
+        scaled = inclusion(np.r_[chances, unaudited.chances], np.r_[np.ones(m), unaudited.rows], m)
+        unaudited = replace(unaudited, weights=unaudited.weights / total, chances=scaled[m:])
+        return cls(weights / total, np.maximum(scaled[:m], 1e-100), unaudited)
 
     @cached_property
-    def stands_for(self) -> Array:
-        """Each audited row's part of the weight of the rest. A certain row stands for no other."""
-        odds = self.weights * (1 / self.inclusion - 1) * self.rest.chances.any()
-        return odds * self.rest.weight / odds.sum() if odds.any() else odds
+    def expansion_weights(self) -> Array:
+        """Each audited row's w (1 / π - 1), scaled to add up to the unaudited weight."""
+        odds = self.weights * (1 / self.inclusion - 1) * self.unaudited.chances.any()
+        return odds * self.unaudited.weight / odds.sum() if odds.any() else odds
 
     @cached_property
     def variances(self) -> Array:
-        """Each audited row's part of the estimate's variance, if its residual is 1."""
-        return self.stands_for**2 / np.maximum(1 - self.inclusion, 1e-300)
+        """Each audited row's term w² (1 - π) / π² in the variance, if its residual is 1."""
+        return self.expansion_weights**2 / np.maximum(1 - self.inclusion, 1e-300)
 
 
-def traits(ranks: Array, weights: Array, chances: Array, learnt: np.ndarray) -> Codes:
+def covariate_bins(ranks: Array, weights: Array, chances: Array, learnt: np.ndarray) -> Codes:
     """Return five bins for each row: by confidence, weight, chance, likeliest class, and `learnt`.
 
     The first and the fourth are read from `designs.ranks`.
@@ -127,22 +129,22 @@ def traits(ranks: Array, weights: Array, chances: Array, learnt: np.ndarray) -> 
     return np.column_stack(bins) + _STARTS[:-1]
 
 
-def census(traits: Codes, chances: np.ndarray) -> Array:
+def bin_totals(bins: Codes, chances: np.ndarray) -> Array:
     """Sum the rows' chances in each bin."""
-    sums = np.bincount(traits.ravel(), np.repeat(chances, traits.shape[1]), _STARTS[-1])
+    sums = np.bincount(bins.ravel(), np.repeat(chances, bins.shape[1]), _STARTS[-1])
     return sums.astype(np.float64)
 
 
-def implausible(audited: Array, everyone: Array) -> tuple[bool, bool]:
-    """Compare an audit's census with that of the rows that it was drawn from.
+def check_randomness(audited: Array, all_rows: Array) -> tuple[bool, bool]:
+    """Test the audited rows' `bin_totals` against those of all the rows that had a chance.
 
-    Return whether it is no random sample, and whether too many of its rows were learnt. Ordered
+    Return whether they are no random sample, and whether too many were training rows. Ordered
     bins are judged by the Dvoretzky-Kiefer-Wolfowitz bound, and the others by binomial tails.
     """
-    m, total = round(audited[:_BINS].sum()), everyone[:_BINS].sum()
+    m, total = round(audited[:_BINS].sum()), all_rows[:_BINS].sum()
     if m == 0 or total <= 0:
         return False, False
-    counts, shares = audited.astype(np.intp), (everyone / total).clip(0, 1)
+    counts, shares = audited.astype(np.intp), (all_rows / total).clip(0, 1)
     ordered, classes = slice(_STARTS[3]), slice(*_STARTS[3:5])
     gap = np.abs(np.cumsum(counts[ordered] / m - shares[ordered])).max()
     too_few, too_many = special.bdtr(counts, m, shares), special.bdtr(m - counts, m, 1 - shares)

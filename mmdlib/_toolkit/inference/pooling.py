@@ -58,13 +58,13 @@ def histogram(probabilities: Array, weights: Array) -> Array:
 class Tallies:
     """All that the model needs of G groups. Weights are shares of their group's."""
 
-    everyone: Array  # (G, C, bins): the histogram of all rows
-    unchecked: Array  # and of those with no label
+    all_rows: Array  # (G, C, bins): the histogram of all rows
+    unlabelled: Array  # and of those with no label
     hits: Array  # the audited rows that are of the class, in effective labels
     misses: Array  # and those that are not
     known: Array  # (G, C): the weight of the audited rows of each class
     rows: Array  # (G,): the effective number of rows
-    unchecked_rows: Array  # and of those with no label
+    unlabelled_rows: Array  # and of those with no label
 
 
 def pooled_shares(groups: Tallies, level: float) -> tuple[Shares, Array]:
@@ -81,7 +81,7 @@ def pooled_shares(groups: Tallies, level: float) -> tuple[Shares, Array]:
     for k in classes:  # built anew, so that only one class is in memory at a time
         one = _OneClass(groups, k, log_odds[k])
         prior = one.prior(posterior[k])
-        found.append([*one.unchecked_share(prior, level), one.pvalues(prior)])
+        found.append([*one.unlabelled_share(prior, level), one.pvalues(prior)])
     middle, lower, upper, pvalues = np.transpose(found, (1, 2, 0))
     # The priors must not rule out more of a class that no label met than the rule of three does.
     unmet, labels = ~groups.hits.any(axis=(0, 2)), np.sum(groups.hits[:, 0] + groups.misses[:, 0])
@@ -89,7 +89,7 @@ def pooled_shares(groups: Tallies, level: float) -> tuple[Shares, Array]:
     if len(classes) == 2:  # where one class may be absent, the other may be all
         lower, upper = np.minimum(lower, 1 - upper[:, ::-1]), np.maximum(upper, 1 - lower[:, ::-1])
     middle = (middle + 1e-12) / np.sum(middle + 1e-12, axis=1, keepdims=True)
-    rest = groups.unchecked[:, :1].sum(axis=2)
+    rest = groups.unlabelled[:, :1].sum(axis=2)
     parts = np.clip([middle, np.minimum(lower, middle), np.maximum(upper, middle)], 0, 1)
     rounding = np.array([0, -1e-12, 1e-12])[:, None, None]  # a limit may be the truth exactly
     return Shares(*np.clip(groups.known + rest * parts + rounding, 0, 1)), pvalues
@@ -135,14 +135,14 @@ class _OneClass:
 
     def __init__(self, groups: Tallies, k: int, log_odds: Array) -> None:
         self.hits, self.misses = groups.hits[:, k], groups.misses[:, k]
-        self.unchecked, self.unchecked_rows = groups.unchecked[:, k], groups.unchecked_rows
+        self.unlabelled, self.unlabelled_rows = groups.unlabelled[:, k], groups.unlabelled_rows
         logits = log_odds[:, None] + OFFSETS
         self.chance = special.expit(logits)  # (bins, offsets)
         logs = self.hits @ special.log_expit(logits) + self.misses @ special.log_expit(-logits)
         self.likelihood = special.softmax(logs, axis=1)  # (G, offsets)
 
         shifts = special.logit(
-            (groups.everyone[:, k] @ special.expit(log_odds)).clip(1e-9, 1 - 1e-9)
+            (groups.all_rows[:, k] @ special.expit(log_odds)).clip(1e-9, 1 - 1e-9)
         )
         shifts -= np.average(shifts, weights=np.sum(self.hits + self.misses, axis=1))
         self.places = _places(np.multiply.outer(shifts, _BETA)[:, :, None] + _A)
@@ -165,14 +165,14 @@ class _OneClass:
             prior += (centres / (self.likelihood @ scatter)) @ scatter.T
         return prior / prior.sum(axis=1, keepdims=True)
 
-    def unchecked_share(self, prior: Array, level: float) -> list[Array]:
+    def unlabelled_share(self, prior: Array, level: float) -> list[Array]:
         """Return the median and the limits of the class's share among the rows with no label.
 
         The share rises with the offset, so their quantiles correspond. The luck of the rows is
         added in quadrature, and a limit is rounded to whole rows, so that it can reach 0.
         """
-        posterior, rows = prior * self.likelihood, np.maximum(self.unchecked_rows, 1)
-        weights = self.unchecked / (self.unchecked.sum(axis=1, keepdims=True) + 1e-300)
+        posterior, rows = prior * self.likelihood, np.maximum(self.unlabelled_rows, 1)
+        weights = self.unlabelled / (self.unlabelled.sum(axis=1, keepdims=True) + 1e-300)
         curves = np.array([weights @ self.chance, weights @ (self.chance * (1 - self.chance))])
         median, usual = _at_quantile(0.5, posterior, curves)
         found = [median]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from mmdlib._arrays import Array, Codes
-from mmdlib._toolkit.inference.inclusion import Design, Rest
+from mmdlib._toolkit.inference.inclusion import Design, RowHistogram
 from mmdlib._toolkit.scorers.findings import Extremes
 from mmdlib._toolkit.tables.blocks import Block
 
@@ -21,16 +21,16 @@ from mmdlib._toolkit.tables.blocks import Block
 class Audited:
     """The audited rows, one entry for each, and what must be known of the others that have weight.
 
-    The `census` sums the chances of all the rows, audited or not, by their `traits`.
+    The `bin_totals` sums the chances of all the rows, audited or not, by their `covariate_bins`.
     """
 
     scores: Array
     labels: np.ndarray
     weights: Array
     chances: Array
-    traits: Codes
-    rest: Rest
-    census: Array
+    covariate_bins: Codes
+    unaudited: RowHistogram
+    bin_totals: Array
 
     def __add__(self, other: "Audited") -> "Audited":
         return Audited(
@@ -38,18 +38,18 @@ class Audited:
             np.concatenate([self.labels, other.labels]),
             np.concatenate([self.weights, other.weights]),
             np.concatenate([self.chances, other.chances]),
-            np.concatenate([self.traits, other.traits]),
-            self.rest + other.rest,
-            self.census + other.census,
+            np.concatenate([self.covariate_bins, other.covariate_bins]),
+            self.unaudited + other.unaudited,
+            self.bin_totals + other.bin_totals,
         )
 
     def __mul__(self, factor: float) -> "Audited":
-        rest = replace(self.rest, weights=self.rest.weights * factor)
-        return replace(self, weights=self.weights * factor, rest=rest)
+        rest = replace(self.unaudited, weights=self.unaudited.weights * factor)
+        return replace(self, weights=self.weights * factor, unaudited=rest)
 
     @cached_property
     def design(self) -> Design:
-        return Design.of(self.weights, self.chances, self.rest)
+        return Design.of(self.weights, self.chances, self.unaudited)
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,15 @@ import pytest
 from scipy import optimize, stats
 
 from mmdlib._toolkit.inference.audits import audited_shares
-from mmdlib._toolkit.inference.inclusion import Design, Rest, inclusion
+from mmdlib._toolkit.inference.inclusion import Design, RowHistogram, inclusion
 
 ONE_HOT = np.eye(2)
+
+
+def simple_design(size, rows):
+    """All the rows have the same weight and the same chance."""
+    others = RowHistogram(np.full(1, rows - size), np.ones(1), np.ones(1))
+    return Design.of(np.ones(size), np.ones(size), others)
 
 
 def limits(labels, guesses, mean, design, level=0.95):
@@ -19,7 +25,7 @@ def limits(labels, guesses, mean, design, level=0.95):
 
 @pytest.mark.parametrize("level", [0.8, 0.95])
 def test_without_guesses_the_interval_is_wilsons(level):
-    design = Design.simple(200, 10**9)
+    design = simple_design(200, 10**9)
     for count in (0, 20, 70, 100):
         found = limits(1 * (np.arange(200) < count), np.zeros(200, int), 0, design, level)
         wilson = stats.binomtest(count, 200).proportion_ci(level, method="wilson")
@@ -27,7 +33,7 @@ def test_without_guesses_the_interval_is_wilsons(level):
 
 
 def test_without_guesses_it_covers_every_share_of_a_finite_set():
-    counts, design = np.arange(51), Design.simple(50, 300)
+    counts, design = np.arange(51), simple_design(50, 300)
     found = [limits(1 * (np.arange(50) < k), np.zeros(50, int), 0, design) for k in counts]
     lower, upper = np.transpose(found)
     truths = np.arange(301)[:, None]
@@ -40,7 +46,7 @@ def test_without_guesses_it_covers_every_share_of_a_finite_set():
 def test_it_covers_when_a_good_model_makes_few_errors(false_alarms):
     """Half of 150 audited rows have each guess, and the errors among them are binomial."""
     guesses, place = np.repeat([0, 1], 75), np.tile(np.arange(75), 2)
-    errors, design = np.array(list(product(range(25), repeat=2))), Design.simple(150, 10**6)
+    errors, design = np.array(list(product(range(25), repeat=2))), simple_design(150, 10**6)
     found = [limits(guesses ^ (place < e[guesses]), guesses, 0.5, design) for e in errors]
     lower, upper = np.transpose(found)
     for accuracy in (0.99, 0.98, 0.97, 0.96, 0.95, 0.93):
@@ -55,7 +61,7 @@ def test_it_covers_a_rare_class_of_heavy_rows(seen):
     truth, coverage = 300 / 2270, 0
     for met in range(10):
         labels = 1 * (np.arange(50) < met)
-        rest = Rest(np.array([1920.0 + met, 30 - met]), np.array([1.0, 10]), np.ones(2))
+        rest = RowHistogram(np.array([1920.0 + met, 30 - met]), np.array([1.0, 10]), np.ones(2))
         design = Design.of(1.0 + 9 * labels, np.ones(50), rest)
         lower, upper = limits(labels, labels * seen, truth * seen, design)
         coverage += stats.hypergeom.pmf(met, 2000, 30, 50) * (lower <= truth <= upper)
@@ -72,9 +78,9 @@ def test_inclusion_probabilities_are_capped_and_add_up_to_the_size():
 
 def test_the_histogram_of_the_rest_gives_nearly_what_its_rows_do():
     weights, chances = np.random.default_rng(0).lognormal(size=(2, 3000))
-    exact = Rest(np.ones(3000), weights, chances / 100)
-    binned = Rest(np.ones(1000), weights[:1000], chances[:1000] / 100).binned()
-    binned += Rest(np.ones(2000), weights[1000:], chances[1000:] / 100)
+    exact = RowHistogram(np.ones(3000), weights, chances / 100)
+    binned = RowHistogram(np.ones(1000), weights[:1000], chances[:1000] / 100).binned()
+    binned += RowHistogram(np.ones(2000), weights[1000:], chances[1000:] / 100)
     assert len(binned.rows) < 300 and binned.weight == pytest.approx(exact.weight)
     assert binned.variance == pytest.approx(exact.variance, rel=0.03)
-    assert binned.heaviest(3) == pytest.approx(exact.heaviest(3), rel=0.03)
+    assert binned.most_weight(3) == pytest.approx(exact.heaviest(3), rel=0.03)

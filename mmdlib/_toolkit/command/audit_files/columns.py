@@ -69,7 +69,8 @@ def _key_columns(hashed: pd.DataFrame, kinds: dict[str, str]) -> list[str]:
     """Take each column in turn, if it tells enough more rows apart. The index holds the files."""
     if hashed.columns.empty:
         raise ValueError("the files share no column that tells their rows apart; add --id COLUMN")
-    chosen, keys = [], hashed.index.to_numpy(np.uint64)
+    chosen: list[str] = []
+    keys = hashed.index.to_numpy(np.uint64)
     for name, column in hashed.items():
         longer = hashes.combined([keys, column.to_numpy()])
         distinct = len(pd.unique(longer))

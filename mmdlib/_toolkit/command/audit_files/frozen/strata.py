@@ -56,7 +56,8 @@ def read_old_audits(
     entries: Sequence[Entry], options: Options, labelled: Labelled | None, tables: list[Table]
 ) -> Reading:
     headers = [name for table in tables for name in table.header]
-    asked, by_roles, first_digests = Grouping.find(options, tables[0]), defaultdict(list), []
+    asked, by_roles = Grouping.find(options, tables[0]), defaultdict(list)
+    first_digests: list[str] = []
     for entry in entries:
         roles = tickets.decoded(entry.ticket.columns, headers)
         if isinstance(entry.ticket, FirstTicket):
