@@ -76,11 +76,11 @@ def test_inclusion_probabilities_are_capped_and_add_up_to_the_size():
     assert 10 < np.sum(found == 1) < 60
 
 
-def test_the_histogram_of_the_rest_gives_nearly_what_its_rows_do():
+def test_the_histogram_of_the_unaudited_gives_nearly_what_its_rows_do():
     weights, chances = np.random.default_rng(0).lognormal(size=(2, 3000))
     exact = RowHistogram(np.ones(3000), weights, chances / 100)
     binned = RowHistogram(np.ones(1000), weights[:1000], chances[:1000] / 100).binned()
     binned += RowHistogram(np.ones(2000), weights[1000:], chances[1000:] / 100)
     assert len(binned.rows) < 300 and binned.weight == pytest.approx(exact.weight)
     assert binned.variance == pytest.approx(exact.variance, rel=0.03)
-    assert binned.most_weight(3) == pytest.approx(exact.heaviest(3), rel=0.03)
+    assert binned.most_weight(3) == pytest.approx(exact.most_weight(3), rel=0.03)
