@@ -10,7 +10,7 @@ from mmdbook.bench._measure import in_fresh_process
 from mmdlib import AutoQuantifier
 
 SEED = 0
-SIZES = (5_000, 50_000)
+SIZES = (1_000, 5_000, 50_000)
 
 
 def run() -> pd.DataFrame:
