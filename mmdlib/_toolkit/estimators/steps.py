@@ -54,9 +54,7 @@ def _read(scorer: Any, U: Any, summary: Callable[[Any, Block], Summary], **given
         reader.thinned = None
     elif scorer.repeats and scorer.thinned:
         scorer.thinned.prepare()
-    groups = gather(
-        U, scorer.encoder, partial(summary, reader), False, scorer.before_grouping, **given
-    )
+    groups = gather(U, scorer.encoder, partial(summary, reader), False, scorer.with_scores, **given)
 
     @cache
     def thinned() -> dict[Hashable, Summary]:

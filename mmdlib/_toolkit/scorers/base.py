@@ -87,8 +87,8 @@ class Scorer(ABC):
         """Return which of these rows are among those that the scores were learnt from."""
         return np.zeros(len(block.positions), bool)
 
-    def before_grouping(self, block: Block) -> Block:
-        """Return the block, with its scores if many small groups would be slow to score."""
+    def with_scores(self, block: Block) -> Block:
+        """Return the block, with its scores if one call for all its rows would save time."""
         return block
 
     def prepare(self) -> None:  # noqa: B027
@@ -181,6 +181,8 @@ class FittedScorer(Scorer):
         return replace(summary, recurring=recurring, thinned=thinned)
 
     def summarise(self, block: Block) -> Summary:
+        if block.weights is not None and block.scores is None:  # they will be summed twice
+            block = self.with_scores(block)
         summary = self._with_landmarks(self._summarise_briefly(block), block)
         summary = replace(summary, columns=self.findings.sums(block.rows, block.weights_or_ones))
         if block.weights is None:

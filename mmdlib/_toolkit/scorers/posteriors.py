@@ -91,7 +91,7 @@ class PosteriorScorer(FittedScorer):
     def __call__(self, rows: Rows) -> Array:
         return self.posteriors(rows)
 
-    def before_grouping(self, block: Block) -> Block:
+    def with_scores(self, block: Block) -> Block:
         if len(self.classes) > _FEW_CLASSES:
             return block
         scores = np.empty((len(block.positions), len(self.classes)))

@@ -96,7 +96,11 @@ def gather(
     before_grouping: Callable[[Block], Block] = lambda block: block,
     **given: Any,
 ) -> Groups:
-    """Read U once, and summarise each group. The other arguments are those of `visit_blocks`."""
+    """Read U once, and summarise each group.
+
+    `before_grouping` is applied to each block that will be split into groups. The other arguments
+    are those of `visit_blocks`.
+    """
     on_dask = streaming.is_dask(U)
 
     def visit(blocks: Keyed) -> Groups:
