@@ -208,7 +208,7 @@ for name, estimates in {"matching": matched, "remedy 1": by_misfit(X, y, U)[0]}.
 # Real drift is often far from isotropic. A new export may change one column that has nothing to do with the class. The misfit is then large, yet the matched estimate is unharmed, and moving it would add error.
 # So the library measures $\delta$ on columns that are weighted by how closely they are related to the class, and gives an unrelated column no weight. {ref}`The safeguards <safeguards-drift>` have the formula.
 #
-# The figure shows the library at work, on classes that differ in the horizontal column alone. Moving straight up is drift in an unrelated column: it widens the interval a little, and the estimate stays near the truth.
+# The figure shows the library at work, on classes that differ in the horizontal column alone. Moving straight up is drift in an unrelated column: it widens the interval, but the estimate stays near the truth.
 # The other two kinds move the horizontal column too. Most of that drift lies along the segment, where it cannot be seen, so the interval can miss.
 
 # %% tags=["hide-input"]
