@@ -107,8 +107,7 @@ verify: $(call extra,bench) ## Check the stored results against the code [ONLY= 
 	@$(ONE_THREAD) $(STUDIES) verify $(ONLY) $(PART) $(ARGS)
 
 reproduce: $(call extra,dev) ## Rerun the paper's experiments [DATASETS= METHODS= SCHEDULER=]
-	$(RUN) book/_runs/reproduce.py $(call typed,DATASETS,--datasets=) \
-		$(call typed,METHODS,--methods=) $(CLUSTER)
+	$(STUDIES) run paper $(PART) $(CLUSTER)
 	@$(MAKE) book PROFILE=full
 
 # Only `semeval` needs the sentence encoder, which is large.

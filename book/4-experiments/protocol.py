@@ -3,9 +3,9 @@
 #
 # **What does it take to rerun the paper's experiments fairly?**
 #
-# {cite:t}`iyer2014` compare four methods on nine data sets. To do the same we need the data, a rule for drawing rows, and baselines that are worth beating. This chapter fixes all three, and measures how much our choices matter.
+# {cite:t}`iyer2014` compare four methods on nine data sets. To do the same we need the data, a rule for drawing rows, and well-tuned baselines. This chapter fixes all three, and measures how much our choices matter.
 #
-# Each chapter of this part *is* its experiment. At the book's settings the fits are loaded from a store, which `make reproduce` fills by running these very pages. Change a setting, an estimator or the trial, and whatever is not stored is computed.
+# Each chapter of this part contains the code of its experiment. At the book's settings the fits are loaded from a store, which `make reproduce` fills by running the chapters. Change a setting, an estimator or the trial, and whatever is not stored is computed.
 
 # %% tags=["parameters"]
 datasets = ["australian", "diabetes", "german", "ionosphere", "saheart"]
@@ -18,16 +18,20 @@ profile = "quick"
 rerun = None  # `make reproduce` sets this; without it, nothing is written to the store
 
 # %% tags=["hide-input"]
+from contextlib import nullcontext, redirect_stdout
+from time import process_time
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from mmdbook import results
 from mmdbook.notebook import PALETTE, check_counts, glue, prose, setup, table
+from mmdbook.paper import store
 from mmdbook.paper.curves import Errors, listed, title
 from mmdbook.paper.experiments import Experiment
-from mmdbook.paper.figures import MAIN, forest
+from mmdbook.paper.figures import MAIN, WIDTHS, forest
+from mmdbook.paper.methods import LearntWidths, checked_shares, fresh_copy, readable_by
 from mmdbook.paper.protocol import (
     DATASETS,
     MANY_CLASSES,
@@ -53,10 +57,10 @@ check_counts(n_y=n_y)
 # (protocol-table-1)=
 # ## The data
 #
-# This is the paper's Table 1, measured on the copies behind the stored results. {glue:text}`protocol-lacking` A {ref}`stand-in <data-stand-ins>` always goes by its own name.
+# This is the paper's Table 1, measured on the copies behind the stored results. Of the paper's nine sets, we lack {glue:text}`protocol-lacking`. A {ref}`stand-in <data-stand-ins>` always goes by its own name.
 
 # %% tags=["hide-input"]
-shapes = results.record("paper_fits")["shapes"]
+shapes = store.shapes()
 described = []
 for name in filter(shapes.get, DATASETS):
     largest = settings(name)[-1]
@@ -77,7 +81,7 @@ table(pd.DataFrame(described), {"features": ",d", "rows": ",d", "unlabelled": ",
 
 # %% tags=["remove-cell"]
 lacking = ["YouTube", *(title(name) for name in ("acoustic", "botswana") if name not in shapes)]
-glue("protocol-lacking", f"Of the paper's nine sets, we lack {listed(lacking)}.")
+glue("protocol-lacking", listed(lacking))
 glue("protocol-rarest", min(shapes["shuttle"]["class_sizes"]))
 too_small = [name for name in UCI if min(shapes[name]["class_sizes"]) < 200]
 prose(too_small == ["ionosphere", "saheart"], "each have a class of fewer than 200 rows")
@@ -91,11 +95,11 @@ for name in TEXTS:
 # ## The protocol
 #
 # - **Balanced labels.** As in the paper, both classes give the same number of labelled rows. That is the number wanted, or half of the smaller class if that is less. With many classes, only the classes that run short give fewer.
-# - **Disjoint rows.** Unlabelled sets are drawn with replacement from the other rows, class by class, so that {term}`label shift` holds by construction. Scales and vocabularies come from the labelled rows alone, and no method is tuned on the answers.
+# - **Disjoint rows.** Unlabelled sets are drawn with replacement from the other rows, class by class, so that {term}`label shift` holds by construction. Scales and vocabularies come from the labelled rows alone, and no method sees the true shares.
 # - **No text twice.** Spam repeats itself, so a test text could be a labelled one word for word. We keep only the first copy of each text, which drops {glue:text}`protocol-repeats-youtube_spam` of YouTube Spam and {glue:text}`protocol-repeats-sms_spam` of SMS Spam. Near copies remain, as does one repeated row of Ionosphere.
 # - **Same draws.** Every method sees the same rows, so differences can be paired.
 # - **The error** is the mean absolute error over the classes, as in the paper.
-# - **Intervals** are 95% {term}`confidence intervals <confidence interval>` across seeds. They come from the *jackknife*, which leaves out one seed at a time to see how much the logarithm of a result moves. They cover the luck of the draw from these data sets, and not the choice of data sets.
+# - **Intervals** are 95% {term}`confidence intervals <confidence interval>` across seeds. They come from the *jackknife*, which leaves out one seed at a time to see how much the logarithm of a result moves. They allow for the random draws from these data sets, and not for the choice of data sets.
 #
 # Here is one draw by hand: shuffle each class, label its first rows, and keep the rest as a pool. The helper `split` does the same.
 
@@ -112,7 +116,8 @@ assert not np.isin(np.concatenate(drawn.pools), by_hand).any(), "No labelled row
 print(f"{each} labels per class, and pools of {[len(pool) for pool in drawn.pools]} rows")
 
 # %% [markdown]
-# Tables are then standardised, a step that the paper does not mention. A text becomes its normalised TF-IDF vector over 1,000 words, and its length.
+# Numeric columns are then *standardised* to mean 0 and variance 1. The paper does not mention this step, and it changes some conclusions. So after seeing the results we ran the experiments on the paper's data sets again, on the *raw* columns, and we report both.
+# A text becomes its normalised TF-IDF vector over 1,000 words, and its length.
 #
 # (protocol-methods)=
 # ## The methods
@@ -122,7 +127,7 @@ print(f"{each} labels per class, and pools of {[len(pool) for pool in drawn.pool
 # **MMD** matches means under the one kernel of the family that does best in cross-validation.
 #
 # **MMD-MKL** {doc}`learns weights <../3-learning/learning-the-program>` for the whole family, which is {term}`multiple kernel learning`, and validates $C$ and $\beta$ on held-out rows.
-# As in the paper, its practice sets come from the rows that give the class means (`sampling="in-sample"`). {doc}`kernel-selection` compares that with the library's default.
+# As in the paper, its training sets of known shares come from the rows that give the class means (`sampling="in-sample"`). {doc}`kernel-selection` compares that with the library's default.
 #
 # **SMO-MKL** classifies and counts. Its classifier is the support vector machine of {cite:t}`vishwanathan2010`, which also learns kernel weights, under a $p$-norm penalty with $p = 1.33$.
 # Pairs of classes vote, and $C$ is validated among seven values. The tests check our solver against a general convex one.
@@ -131,6 +136,8 @@ print(f"{each} labels per class, and pools of {[len(pool) for pool in drawn.pool
 # Two choices in it are ours. The ratio is modelled by Gaussians on at most 200 labelled rows, picked at random. And since the shares are unknown during validation, we add up the held-out loss of each pure class.
 #
 # **EM**, the {term}`EM algorithm` of {cite:t}`saerens2002`, which joins in the next chapters, rescales a classifier's posteriors until their mean agrees with the shares used to rescale them. The classifier is a logistic regression, linear or with a Gaussian kernel, chosen by validated log loss.
+#
+# **MMD (learnt widths)** is our own addition, a single Gaussian with {doc}`one learnt width for each column <../3-learning/learning-the-widths>`.
 #
 # We wrote all three baselines ourselves, and did not check them against their authors' code.
 
@@ -142,6 +149,7 @@ estimators = {
     "MMD": MMDQuantifier("cv", **as_given),
     "PE-DR": PEDR(standardize=False),
     "SMO-MKL": SMOMKL(standardize=False),
+    "MMD (learnt widths)": LearntWidths(),
     "MMD-MKL (paper grid)": MKLQuantifier(kernels="paper", sampling="in-sample", **as_given),
     "MMD (paper grid)": MMDQuantifier("cv", grid="paper", **as_given),
     "SMO-MKL (paper grid)": SMOMKL("paper", standardize=False),
@@ -159,17 +167,15 @@ def trial(data, estimator, n_y, n_u, seed, design):
     """Fit once, and yield the error on one unlabelled set for each share of class 0."""
     rng = generator(data, seed)  # the same rows for every method
     labelled, pools = split(data, n_y, rng, design)
-    X = features(data, labelled, design)
+    X = readable_by(estimator, features(data, labelled, design))  # dense, if it needs that
 
-    model = clone(estimator).set_params(random_state=seed)
-    if isinstance(model, MKLQuantifier):
-        model.set_params(set_size=n_u)  # practice sets as large as the real ones
+    model = fresh_copy(estimator, random_state=seed, set_size=n_u)  # MMD-MKL trains on sets of n_u
     model.fit(X[labelled], data.y[labelled])
 
     for share in RATIOS:  # 0.01, 0.1, 0.2, ..., 0.9, 0.99
         counts = whole_rows([share, 1 - share], n_u)
         unlabelled = sample(pools, counts, rng)
-        estimate = model.predict(X[unlabelled])
+        estimate = checked_shares(model.predict(X[unlabelled]), n_classes=len(counts))
         error = np.abs(estimate - counts / n_u).mean()
         yield {"ratio": share, "estimate": estimate[0], "error": error}
 
@@ -190,7 +196,7 @@ experiment = Experiment(trial, estimators, rerun)
 rows = experiment.run(datasets, methods, n_y, n_u, seeds, designs=["main", *controls])
 errors = Errors(rows)
 
-# %% mystnb={"figure": {"name": "protocol-controls-figure", "caption": "Each method's error under a control, over its error under our protocol. Geometric means over the five UCI sets, with paired 95% intervals."}, "image": {"alt": "Four panels of four points with intervals. SMO-MKL alone lies far to the right of 1 with unbalanced labels. All four lie near 1 with halved labels, and to the left with overlap or replacement."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "protocol-controls-figure", "caption": "Each method's error under a control, over its error under our protocol. Geometric means over the five UCI sets, with paired 95% intervals."}, "image": {"alt": "Four panels of four points with intervals. SMO-MKL alone lies far to the right of 1 with unbalanced labels. All four lie near 1 with halved labels, and to the left with overlap or replacement."}}
 effect = {
     control: {method: errors.change(method, control, errors.datasets) for method in methods}
     for control in controls
@@ -213,15 +219,15 @@ ran = {control: errors.has(UCI, *MAIN, design=control) for control, _ in change}
 hurts = change["unbalanced", "SMO-MKL"].low > 1
 prose(hurts, "Balance matters to counting.", ran=ran["unbalanced"])
 prose(all(change["halved", m].value < 1.2 for m in MAIN), "Size matters less.", ran=ran["halved"])
-flatters = all(change["overlapping", method].high < 1 for method in MAIN)
-prose(flatters, "Overlap flatters everyone.", ran=ran["overlapping"])
+lowers = all(change["overlapping", method].high < 1 for method in MAIN)
+prose(lowers, "Overlap lowers every error.", ran=ran["overlapping"])
 
 # %% [markdown]
-# **Balance matters to counting.** A classifier leans towards the class that it saw most, so unbalanced labels give SMO-MKL {glue:text}`protocol-unbalanced-SMO-MKL` times its error. For MMD the figure is {glue:text}`protocol-unbalanced-MMD`. An unbalanced protocol would tilt the comparison towards matching.
+# **Balance matters to counting.** A classifier leans towards the class that it saw most, so unbalanced labels give SMO-MKL {glue:text}`protocol-unbalanced-SMO-MKL` times its error. For MMD the figure is {glue:text}`protocol-unbalanced-MMD`. An unbalanced protocol would favour matching.
 #
-# **Size matters less.** With half the labels MMD has {glue:text}`protocol-halved-MMD` times its error, and SMO-MKL {glue:text}`protocol-halved-SMO-MKL`. These tables are small, and the rows that we do not label join the pools, whose own noise then falls (Exercise 2). So this probably understates what labels buy when unlabelled rows are plentiful.
+# **Size matters less.** With half the labels MMD has {glue:text}`protocol-halved-MMD` times its error, and SMO-MKL {glue:text}`protocol-halved-SMO-MKL`. These data sets are small, and the rows that we do not label join the pools, whose own noise then falls (Exercise 2). So this probably understates what labels buy when unlabelled rows are plentiful.
 #
-# **Overlap flatters everyone.** It leaves MMD {glue:text}`protocol-overlapping-MMD` of its error. The baselines, which can remember single rows, gain more: SMO-MKL keeps {glue:text}`protocol-overlapping-SMO-MKL` and PE-DR {glue:text}`protocol-overlapping-PE-DR`.
+# **Overlap lowers every error.** It multiplies that of MMD by {glue:text}`protocol-overlapping-MMD`. The baselines, which can memorise single rows, gain more: the factor is {glue:text}`protocol-overlapping-SMO-MKL` for SMO-MKL and {glue:text}`protocol-overlapping-PE-DR` for PE-DR.
 # The verdicts show {ref}`which comparisons survive each control <reproduced-controls>`.
 #
 # ### The grid of widths
@@ -244,58 +250,110 @@ prose(little, "The grid matters little", ran=len(pairs) == 3 and both.has(UCI, *
 # %% [markdown]
 # The grid matters little, and on average the paper's is better for none of the three. We did not run the other reading, in which the values divide the squared distance; the library calls it `"paper-denominator"`.
 #
-# ## Are our methods as strong as the paper's?
+# (protocol-published)=
+# ## How near are we to the published errors?
 #
-# A comparison means little if our baselines are straw men. So we set the stored errors of the next two chapters against the published ones.
+# A comparison means little if our baselines are weak. So we divide the stored errors of the next two chapters by the published ones, under both scalings.
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "protocol-strength", "caption": "Our mean error over the published one. The intervals allow for our seeds, and not for the paper's. On the UCI sets, as a geometric mean, our methods are better than the paper's. On Shuttle, three of them are worse, though two of those intervals reach 1."}, "image": {"alt": "Panels of four points with intervals. For the UCI sets they lie below 1. For Shuttle three lie well above 1."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "protocol-strength", "caption": "Our mean error over the published one, as a geometric mean where there are several sets. The intervals allow for our seeds, and not for the paper's."}, "image": {"alt": "Four panels of four points with intervals. For the standardised UCI sets all lie below 1, and for the raw ones MMD and PE-DR lie at 1. For standardised Shuttle three lie above 1, and for raw Shuttle only PE-DR does."}}
 stored = Errors()
+scalings = {"standardised": stored, "raw": stored.under("raw")}
 originals = [name for name in stored.among(MANY_CLASSES) if "stand-in" not in title(name)]
 groups = {"five UCI sets": UCI} | {title(name): [name] for name in originals}
 strength = {
-    label: {method: stored.over_published(method, names) for method in MAIN}
-    for label, names in groups.items()
+    (group, scaling): {method: found.over_published(method, names) for method in MAIN}
+    for group, names in groups.items()
+    for scaling, found in scalings.items()
 }
-_, axes = plt.subplots(len(groups), figsize=(6.4, 0.5 + 1.3 * len(groups)), sharex=True)
-for ax, label in zip(axes, groups, strict=True):
-    forest(ax, strength[label], "", color=PALETTE[1])
-    ax.set_title(label)
+_, axes = plt.subplots(len(strength), figsize=(6.4, 0.5 + 1.2 * len(strength)), sharex=True)
+for ax, key in zip(axes, strength, strict=True):
+    forest(ax, strength[key], "", color=PALETTE[1])
+    ax.set_title(", ".join(key))
 axes[-1].set_xlabel("our error / published error")
 plt.show()
 
+# %% [markdown]
+# An average over data sets lets a ratio above 1 cancel one below it. So we also measure the distance to the published errors set by set, as $\exp(\text{mean} \lvert \log r \rvert)$ over the ratios $r$ of the four methods. A value of 1.2 says that we typically differ by that factor, in either direction.
+
+# %% tags=["hide-input"]
+distances = {
+    group: {scaling: e.distance_from_published(MAIN, names) for scaling, e in scalings.items()}
+    for group, names in ({title(name): [name] for name in UCI} | groups).items()
+}
+table(pd.DataFrame(distances).T.map(format).rename_axis("distance from the published errors"))
+
 # %% tags=["remove-cell"]
-better = all(found.high < 1 for found in strength["five UCI sets"].values())
-prose(better, "On the UCI sets our methods are stronger on average")
-worse = [found for found in strength["Shuttle"].values() if found.value > 1.2]
-prose(len(worse) == 3, "On Shuttle, three of them are worse")
-prose(sum(found.low < 1 for found in worse) == 2, "two of those intervals reach 1")
+better = all(found.high < 1 for found in strength["five UCI sets", "standardised"].values())
+prose(better, "On the standardised UCI sets all four of our methods have lower errors")
+level = all(abs(strength["five UCI sets", "raw"][m].value - 1) < 0.07 for m in ("MMD", "PE-DR"))
+prose(level, "Raw columns bring MMD and PE-DR to the published level")
+nearer = {group: min(pair, key=lambda s: pair[s].value) for group, pair in distances.items()}
+raw_nearer = [group for group in map(title, UCI) if nearer[group] == "raw"]
+glue("protocol-raw-nearer", listed(raw_nearer))
+for scaling, distance in distances["five UCI sets"].items():
+    glue(f"protocol-distance-{scaling}", distance)
+on_uci = distances["five UCI sets"]
+prose(on_uci["raw"].low < on_uci["standardised"].high, "Set by set, neither scaling is clearly")
+prose(nearer["Shuttle"] == "standardised", "On Shuttle the standardised runs are nearer")
+worse = [f for f in strength["Shuttle", "standardised"].values() if f.value > 1.2]
+prose(len(worse) == 3, "three of them have larger errors")
 
 # %% [markdown]
-# On the UCI sets our methods are stronger on average, even though we label fewer rows. On Shuttle the three direct methods are weaker. For the two MMD methods {ref}`our standardising is the cause <size-scaling>`, and PE-DR is {ref}`thrown by stray rows <size-strays>`.
+# On the standardised UCI sets all four of our methods have lower errors than the published ones, even though we label fewer rows. Raw columns bring MMD and PE-DR to the published level, so *on average* the raw runs are nearer.
+#
+# Set by set, neither scaling is clearly nearer. The distance is {glue:text}`protocol-distance-standardised` for standardised columns and {glue:text}`protocol-distance-raw` for raw ones, which are nearer on {glue:text}`protocol-raw-nearer`.
+# On Shuttle the standardised runs are nearer, although three of them have larger errors than the paper's. For MMD-MKL and MMD {ref}`standardising is the cause <size-scaling>`, and PE-DR is {ref}`misled by outliers <size-strays>`.
+# So the published curves do not tell us which scaling the paper used.
 #
 # (protocol-times)=
 # ## Running times
 #
-# These are the median processor seconds of one stored trial, at the largest size and with all its validation. A two-class trial scores eleven sets, and the others one.
+# Like the paper, we time *training* on the labelled rows apart from *deployment* on one unlabelled set. Training includes all validation that does not need the unlabelled rows. The table gives processor seconds on one core, as the median of three stored runs at the sizes of Table 1.
+
 
 # %% tags=["hide-input"]
-fits = results.load("paper_fits")
-timed = fits[fits.dataset.isin(["german", "youtube_spam", "indian_pines", "botswana"])]
-timed = timed[(timed.design == "main") & timed.method.isin(MAIN)]
-timed = timed[timed.n_y == timed.groupby("dataset").n_y.transform("max")]
-seconds = timed.pivot_table("seconds", index="dataset", columns="method", aggfunc="median")
-table(seconds[list(MAIN)].rename(index=title).rename_axis("data set"), ".1f")
+def timed(data, estimator, n_y, n_u, seed, design):
+    """Yield the processor time to fit, and to estimate the shares of one balanced set."""
+    rng = generator(data, seed)
+    labelled, pools = split(data, n_y, rng, design)
+    X = readable_by(estimator, features(data, labelled, design))
+    U = X[sample(pools, whole_rows(np.full(len(pools), 1 / len(pools)), n_u), rng)]
+    model = fresh_copy(estimator, random_state=seed, set_size=n_u)
+
+    start = process_time()
+    model.fit(X[labelled], data.y[labelled])
+    trained = process_time()
+    model.predict(U)
+    yield {"training_seconds": trained - start, "deployment_seconds": process_time() - trained}
+
+
+timing = Experiment(timed, estimators, rerun, "paper_times")
+runs = []
+with nullcontext() if rerun else redirect_stdout(None):  # only a rerun reports its progress
+    for name in ["german", "youtube_spam", "indian_pines", *timing.available(["botswana"])]:
+        largest = settings(name)[-1]
+        runs.append(timing.run([name], [*MAIN, WIDTHS], largest.n_y, largest.n_u, seeds=3))
+times = pd.concat(runs).groupby(["dataset", "method"], sort=False)
+times = times[["training_seconds", "deployment_seconds"]].median()
+shown = times.rename(index=title, level="dataset").rename_axis(["data set", "method"])
+table(shown.set_axis(["training (s)", "deployment (s)"], axis=1))
+
+# %% tags=["remove-cell"]
+mkl, pedr = (times.xs(method, level="method") for method in ("MMD-MKL", "PE-DR"))
+prose((mkl.training_seconds > 3 * mkl.deployment_seconds).all(), "most of its time in training")
+prose((pedr.deployment_seconds > mkl.deployment_seconds).all(), "PE-DR is slower to deploy")
 
 # %% [markdown]
-# The paper reports 20 minutes to train MMD-MKL on YouTube and 6 on Botswana, with 5 and 0.3 minutes to deploy it; PE-DR took 12 and 5. That was in Matlab, on a machine of 2014, so the figures cannot be compared directly.
-# What carries over is that MMD-MKL does its work once, while PE-DR does it again for every set.
+# The paper reports 20 minutes to train MMD-MKL on YouTube and 6 on Botswana, with 5 and 0.3 minutes to deploy it. PE-DR took 12 and 5 minutes. That was in Matlab, on a machine of 2014 and on other data, so the figures cannot be compared directly.
+# The pattern is the same. MMD-MKL spends most of its time in training, which is done once. PE-DR is slower to deploy, because it validates again for every unlabelled set.
 #
 # ## Checking the store
 #
-# Of the {glue:text}`protocol-fits` stored fits, {glue:text}`protocol-failed` failed. A failed fit would spoil its mean, and not drop out of it. The {glue:text}`protocol-warned` fits that warned of classes which they could not tell apart are counted like the rest.
-# Each stored fit carries a hash of the trial and the estimator that made it, and is loaded only for the same code. As a further check, we run the trial now for one seed. The two errors should agree.
+# Of the {glue:text}`protocol-fits` stored fits, {glue:text}`protocol-failed` failed. A failed fit would make its mean undefined, and is never left out. The {glue:text}`protocol-warned` fits that warned of classes which they could not tell apart are counted like the rest.
+# Each stored fit carries a hash of the trial and the estimator that made it, and is loaded only for the same pair. `make verify` checks a sample of the fits against the library's present code. As a further check, we run the trial now for one seed. The two errors should agree.
 
 # %% tags=["remove-cell"]
+fits = results.load("paper_fits")
 glue("protocol-fits", len(fits), ",d")
 glue("protocol-failed", int(fits.failure.notna().sum()))
 glue("protocol-warned", int(fits.warning.notna().sum()))
@@ -311,7 +369,7 @@ table(check, ".4f")
 # %% [markdown]
 # ## The answer
 #
-# Balance the labelled rows, keep them apart from the unlabelled ones, give every method the same draws, and tune every baseline. Unbalanced labels handicap counting, and overlap flatters the baselines, so a comparison must state both.
+# Balance the labelled rows, keep them apart from the unlabelled ones, give every method the same draws, and tune every baseline. Unbalanced labels handicap counting, overlap favours the baselines, and raw columns handicap any method with a single width. A comparison must state all three.
 #
 # ## Exercises
 #

@@ -1,14 +1,14 @@
 # %% [markdown]
 # # Varying the ratio
 #
-# **Which method stays accurate when the unlabelled set is lopsided?**
+# **Which method stays accurate when the unlabelled set is far from balanced?**
 #
 # This is Figure 3 of {cite:t}`iyer2014`. The labelled rows stay the same, while the share of class 0 in the unlabelled set moves from 0.01 to 0.99: pure {term}`label shift`. We follow {doc}`our protocol <protocol>`.
 # The settings below are stored, and load at once. Any others are computed.
 
 # %% tags=["parameters"]
 datasets = ["australian", "diabetes", "german", "ionosphere", "saheart"]
-methods = ["MMD-MKL", "MMD", "PE-DR", "SMO-MKL", "EM"]
+methods = ["MMD-MKL", "MMD", "PE-DR", "SMO-MKL", "EM", "MMD (learnt widths)"]
 n_y = 200  # labelled rows wanted of each class; at most half of a class is used
 n_u = 100  # rows in each unlabelled set
 seeds = 60  # how many draws; with other settings, three give a quick look
@@ -24,7 +24,8 @@ rerun = None  # `make reproduce` sets this; without it, nothing is written to th
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression
 
@@ -32,7 +33,8 @@ from mmdbook.notebook import glue, prose, setup, table
 from mmdbook.paper.claims import bowl, flatness, steadiness
 from mmdbook.paper.curves import Errors, published, title
 from mmdbook.paper.experiments import Experiment
-from mmdbook.paper.figures import MAIN, fit_height, style
+from mmdbook.paper.figures import MAIN, WIDTHS, fit_height, plot_band, styles
+from mmdbook.paper.methods import LearntWidths, checked_shares, fresh_copy, readable_by
 from mmdbook.paper.protocol import (
     RATIOS,
     TEXTS,
@@ -52,7 +54,7 @@ setup()
 # %% [markdown]
 # ## The experiment
 #
-# We compare the paper's {ref}`four methods <protocol-methods>`, and EM, which it leaves out.
+# We compare the paper's {ref}`four methods <protocol-methods>`, and two that its figure does not have: EM, and our Gaussian with {doc}`a learnt width for each column <../3-learning/learning-the-widths>`.
 
 # %%
 # The trial scales the features. The estimators take the rows as they come, as the paper's do.
@@ -63,6 +65,7 @@ estimators = {
     "PE-DR": PEDR(standardize=False),
     "SMO-MKL": SMOMKL(standardize=False),
     "EM": EM(standardize=False),
+    "MMD (learnt widths)": LearntWidths(),
 }
 
 # %% [markdown]
@@ -74,27 +77,27 @@ def trial(data, estimator, n_y, n_u, seed, design):
     """Fit once, and yield the error on one unlabelled set for each share of class 0."""
     rng = generator(data, seed)  # the same rows for every method
     labelled, pools = split(data, n_y, rng, design)
-    X = features(data, labelled, design)
+    X = readable_by(estimator, features(data, labelled, design))  # dense, if it needs that
 
-    model = clone(estimator).set_params(random_state=seed)
-    if isinstance(model, MKLQuantifier):
-        model.set_params(set_size=n_u)  # practice sets as large as the real ones
+    model = fresh_copy(estimator, random_state=seed, set_size=n_u)  # MMD-MKL trains on sets of n_u
     model.fit(X[labelled], data.y[labelled])
 
     for share in RATIOS:  # 0.01, 0.1, 0.2, ..., 0.9, 0.99
         counts = whole_rows([share, 1 - share], n_u)
         unlabelled = sample(pools, counts, rng)
-        estimate = model.predict(X[unlabelled])
+        estimate = checked_shares(model.predict(X[unlabelled]), n_classes=len(counts))
         error = np.abs(estimate - counts / n_u).mean()
         yield {"ratio": share, "estimate": estimate[0], "error": error}
 
 
 # %% [markdown]
 # `Experiment.run` calls the trial for every data set, method and seed, unless the store already holds that fit. It returns one row for each unlabelled set.
+# The paper does not say whether it scaled its columns. Our main design standardises them. The design `"raw"` does not, and we added it after seeing the main results.
 
 # %%
 experiment = Experiment(trial, estimators, rerun)
-rows = experiment.run(datasets, methods, n_y, n_u, seeds)
+both_designs = experiment.run(datasets, methods, n_y, n_u, seeds, designs=["main", "raw"])
+rows = both_designs[both_designs.design == "main"]
 table(rows[["dataset", "method", "seed", "ratio", "estimate", "error"]].head(3))
 
 # %% [markdown]
@@ -103,148 +106,177 @@ table(rows[["dataset", "method", "seed", "ratio", "estimate", "error"]].head(3))
 
 # %%
 def plot_curves(ax, errors, dataset, methods):
-    shares = errors.points(dataset)
-    for method in methods:
-        band = errors.band(dataset, method)
-        look = style(method)
-        ax.plot(shares, band.value, label=method, **look)
-        ax.fill_between(shares, band.low, band.high, color=look["color"], alpha=0.15, linewidth=0)
+    for method, look in styles(methods).items():
+        plot_band(ax, errors.points(dataset), errors.band(dataset, method), label=method, **look)
 
+
+errors = Errors(both_designs)
+raw = errors.under("raw")
+names = errors.datasets
 
 # %% [markdown]
-# ## Five tables
+# ## Five UCI data sets
 #
-# Our curves are on the left, and the paper's on the right. We read the published values off its figures. The paper does not say which class it calls 0, so a panel may be the mirror image of ours.
+# Each row shows our curves on standardised and on raw columns, and then the paper's, which we read off its figure. The paper does not say which class it calls 0, so a panel may be the mirror image of ours.
 
-# %% mystnb={"figure": {"name": "ratio-uci", "caption": "Counting (SMO-MKL) is accurate near one share and poor far from it. Except on Ionosphere, the direct methods are much flatter, in our runs and in the paper's. Bands are 95% intervals for the mean over the seeds."}, "image": {"alt": "Ten panels in five rows. In most, the SMO-MKL curve is a deep bowl, while the other curves are low and nearly level."}}
-errors = Errors(rows)
-tables = errors.datasets
+# %% tags=["hide-input"] mystnb={"figure": {"name": "ratio-uci", "caption": "Counting (SMO-MKL) is accurate near one share and poor far from it. Except on Ionosphere, the direct methods are much flatter, in our runs and in the paper's. Raw columns hurt PE-DR and MMD. Bands are 95% intervals for the mean over the seeds. The learnt widths are our method, and not the paper's."}, "image": {"alt": "Fifteen panels in five rows. In most, the SMO-MKL curve is a deep bowl, while the other curves are low and nearly level. In the middle column the PE-DR curves lie higher."}}
 paper_shares = [0.01, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99]
-size = (6.4, 0.9 + 1.7 * len(tables))
-fig, axes = plt.subplots(len(tables), 2, figsize=size, sharex=True, sharey="row", squeeze=False)
-for name, (ours, theirs) in zip(tables, axes, strict=True):
-    plot_curves(ours, errors, name, methods)
-    for method in methods:
+size = (6.4, 1.1 + 1.7 * len(names))
+fig, axes = plt.subplots(len(names), 3, figsize=size, sharex=True, sharey="row", squeeze=False)
+for name, panels in zip(names, axes, strict=True):
+    plot_curves(panels[0], errors, name, methods)
+    plot_curves(panels[1], raw, name, methods)
+    for method, look in styles(methods).items():
         if np.isfinite(curve := published(name, method)).any():
-            theirs.plot(paper_shares, curve, "--", **style(method))
-    ours.set(title=f"{title(name)}: ours", ylabel="error")
-    theirs.set_title(f"{title(name)}: published")
-    fit_height(ours, theirs)
+            panels[2].plot(paper_shares, curve, "--", **look)
+    panels[0].set_ylabel(f"error on {title(name)}")
+    fit_height(*panels)
+for ax, heading in zip(axes[0], ["standardised", "raw", "published"], strict=True):
+    ax.set_title(heading)
 fig.supxlabel("share of class 0", fontsize=10)
-fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
+fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
 plt.show()
 
 # %% tags=["remove-cell"]
-bowl_depth = errors.interval(lambda curve: bowl(curve, tables))
-flat = errors.interval(lambda curve: flatness(curve, tables))
+bowl_depth = errors.interval(lambda curve: bowl(curve, names))
+flat = errors.interval(lambda curve: flatness(curve, names))
 glue("ratio-bowl", bowl_depth)
 glue("ratio-flat", flat)
-prose(bowl_depth.low > 1, "The bowl is there.", ran=errors.has(UCI, "SMO-MKL"))
-prose(flat.high < 1, "The direct methods are flat.", ran=errors.has(UCI, *MAIN))
+glue("ratio-bowl-raw", raw.interval(lambda curve: bowl(curve, names)))
+glue("ratio-flat-raw", raw.interval(lambda curve: flatness(curve, names)))
+all_four = errors.has(UCI, *MAIN)
+prose(bowl_depth.low > 1, "The error of counting is bowl-shaped.", ran=errors.has(UCI, "SMO-MKL"))
+prose(flat.high < 1, "The curves of the direct methods are flatter.", ran=all_four)
+hurt = all(errors.change(method, "raw", names).low > 1 for method in ("PE-DR", "MMD"))
+prose(hurt, "Raw columns hurt PE-DR and MMD.", ran=all_four)
 
 # %% [markdown]
-# **The bowl is there.** SMO-MKL's error at the two extreme shares is {glue:text}`ratio-bowl` times its error in the middle. As {doc}`../1-problem/why-counting-fails` explained, a count is right only where its two kinds of mistake cancel.
+# **The error of counting is bowl-shaped.** SMO-MKL's error at the two extreme shares is {glue:text}`ratio-bowl` times its error in the middle, and {glue:text}`ratio-bowl-raw` times on raw columns. As {doc}`../1-problem/why-counting-fails` explained, a count is unbiased only where its false positives and false negatives cancel.
 #
-# **The direct methods are flat.** Along their curves the error varies {glue:text}`ratio-flat` times as much as along SMO-MKL's.
+# **The curves of the direct methods are flatter.** The paper calls MMD-MKL, MMD and PE-DR *direct*, because they classify no row. The standard deviation along their curves is {glue:text}`ratio-flat` times that along SMO-MKL's, and {glue:text}`ratio-flat-raw` times on raw columns.
 #
 # (ratio-means)=
 # ### The ranking
 #
-# To rank the methods, we average each curve.
+# To rank the methods, we average each curve. The table is for standardised columns.
 
 # %%
-means = rows.groupby(["dataset", "method"]).error.mean(skipna=False).unstack()
-means = means.reindex(index=tables, columns=methods)
-table(means.rename(index=title).rename_axis("mean error"))
-
-# %% tags=["remove-cell"]
-over_count = errors.ratio("MMD", "SMO-MKL", tables)
-over_pedr = errors.ratio("MMD", "PE-DR", tables)
-em = errors.ratio("EM", "MMD-MKL", tables)
-glue("ratio-count", over_count)
-glue("ratio-pedr", over_pedr)
-glue("ratio-mkl", errors.ratio("MMD-MKL", "MMD", tables))
-glue("ratio-em", em)
-three = ("SMO-MKL", "PE-DR", "MMD")
-same_order = over_count.high < 1 and over_pedr.high < 1
-prose(same_order, "The paper found the same order.", ran=errors.has(UCI, *three))
-count, by_pedr, matched = (errors.mean("ionosphere", method).value for method in three)
-is_reversed = count < by_pedr < matched
-prose(is_reversed, "On Ionosphere it is reversed", ran=errors.has(["ionosphere"], *three))
-prose(em.high < 1, "The surprise is EM", ran=errors.has(UCI, "EM", "MMD-MKL"))
+means = rows.groupby(["method", "dataset"]).error.mean(skipna=False).unstack()
+means = means.reindex(index=methods, columns=names)
+table(means.rename(columns=title).rename_axis("mean error"))
 
 # %% [markdown]
-# Over the five tables, MMD has {glue:text}`ratio-count` times the error of counting, and {glue:text}`ratio-pedr` times that of PE-DR. The paper found the same order. On Ionosphere it is reversed: the classifier there is so accurate that counting beats both, and PE-DR beats MMD.
-# MMD-MKL has {glue:text}`ratio-mkl` times the error of MMD. {doc}`kernel-selection` looks into that.
+# To compare two methods we divide their mean errors, and take the geometric mean over the five data sets.
+
+# %%
+pairs = [
+    ("MMD", "SMO-MKL"),
+    ("MMD", "PE-DR"),
+    ("PE-DR", "SMO-MKL"),
+    ("MMD-MKL", "MMD"),
+    ("MMD (learnt widths)", "MMD-MKL"),
+    ("EM", "MMD-MKL"),
+]
+ratios = {
+    f"{method} / {rival}": {
+        "standardised": errors.ratio(method, rival, names),
+        "raw": raw.ratio(method, rival, names),
+    }
+    for method, rival in pairs
+}
+table(pd.DataFrame(ratios).T.map(format).rename_axis("ratio of errors"))
+
+
+# %% tags=["remove-cell"]
+def is_below_one(pair):
+    return all(found.high < 1 for found in ratios[pair].values())
+
+
+same_order = all(map(is_below_one, ["MMD / SMO-MKL", "MMD / PE-DR", "MMD-MKL / MMD"]))
+prose(same_order, "MMD-MKL beats MMD, and MMD beats both PE-DR and counting", ran=all_four)
+pedr = ratios["PE-DR / SMO-MKL"]
+only_scaled = pedr["standardised"].high < 1 < pedr["raw"].value
+prose(only_scaled, "PE-DR beats counting only on standardised columns", ran=all_four)
+count, *direct = (errors.mean("ionosphere", method).value for method in ("SMO-MKL", *MAIN[:3]))
+claim = "counting beats all three direct methods"
+prose(count < min(direct), claim, ran=errors.has(["ionosphere"], *MAIN))
+ran = errors.has(UCI, "EM", "MMD-MKL", WIDTHS)
+lowest = is_below_one("EM / MMD-MKL") and errors.ratio("EM", WIDTHS, names).high < 1
+prose(lowest, "EM has the lowest error of all.", ran=ran)
+
+# %% [markdown]
+# Under either scaling, MMD-MKL beats MMD, and MMD beats both PE-DR and counting. The paper found the same order. PE-DR beats counting only on standardised columns. {doc}`when-learning-helps` explains why the gain of MMD-MKL depends on the scaling.
 #
-# The surprise is EM, with {glue:text}`ratio-em` times the error of MMD-MKL. The paper reports that EM was no better than counting.
+# These are averages. On Ionosphere the classifier is accurate, and counting beats all three direct methods.
+#
+# EM has the lowest error of all. The paper reports, without a figure, that EM was no better than counting.
 # EM needs {term}`calibrated <calibration>` posteriors {cite:p}`alexandari2020`, and ours come from a logistic regression chosen for its log loss. The paper does not say where its own came from.
 #
 # (ratio-variance)=
-# ## How steady are the errors?
+# ## The variance of the errors
 #
-# The paper's supplement compares the variance of the errors. Here is their standard deviation across seeds, averaged over the eleven shares.
+# The paper's supplement compares the variance of the errors. Here is their standard deviation across seeds on standardised columns, averaged over the eleven shares.
 
 # %%
-by_share = rows.groupby(["dataset", "method", "ratio"]).error.std()
-spreads = by_share.groupby(["dataset", "method"]).mean().unstack().reindex_like(means)
-table(spreads.rename(index=title).rename_axis("s.d. of the error"))
+by_share = rows.groupby(["method", "dataset", "ratio"]).error.std()
+spreads = by_share.groupby(["method", "dataset"]).mean().unstack().reindex_like(means)
+table(spreads.rename(columns=title).rename_axis("s.d. of the error"))
 
 # %% tags=["remove-cell"]
-steady = errors.interval(lambda curve: steadiness(curve, tables))
-relative = (spreads / means).mean()
+steady = errors.interval(lambda curve: steadiness(curve, names))
+relative = (spreads / means).mean(axis=1)
 glue("ratio-steady", steady)
 glue("ratio-spread", relative.get("MMD-MKL", np.nan), ".0%")
-all_four = errors.has(UCI, *MAIN)
-prose(steady.low > 1, "MMD-MKL is not the steadiest of the paper's four", ran=all_four)
-prose(relative.idxmin() == "SMO-MKL", "Counting is steadier for its size", ran=all_four)
+glue("ratio-spread-count", relative.get("SMO-MKL", np.nan), ".0%")
+prose(steady.low > 1, "MMD-MKL does not have the least variable error", ran=all_four)
+prose(relative.idxmin() == "SMO-MKL", "For counting it is only", ran=all_four)
 
 # %% [markdown]
-# MMD-MKL is not the steadiest of the paper's four: its spread is {glue:text}`ratio-steady` times the least of the other three. That spread is {glue:text}`ratio-spread` of the error itself, so its error is noise, which changes from one labelled sample to the next.
-# Counting is steadier for its size, because much of its error is a bias that every sample shares.
+# MMD-MKL does not have the least variable error of the paper's four methods. Its standard deviation is {glue:text}`ratio-steady` times the least of the other three on each data set.
+#
+# That standard deviation is {glue:text}`ratio-spread` of the mean error. For an unbiased normal estimate the figure would be $\sqrt{\pi/2 - 1}$, or 76%, so the error of MMD-MKL behaves like sampling error. For counting it is only {glue:text}`ratio-spread-count`, because much of its error is a bias that every sample shares.
 #
 # ## Two collections of text
 #
 # The paper's sixth panel is YouTube comments. We do not have those, so these two stand-ins neither confirm nor refute it.
 
-# %% mystnb={"figure": {"name": "ratio-texts", "caption": "On both stand-ins, the two MMD methods are close to each other and ahead of PE-DR on average. Bands are 95% intervals, and the widest run off the top."}, "image": {"alt": "Two panels. SMO-MKL is highest at the left of each. The MMD and MMD-MKL curves lie together, mostly below PE-DR."}}
+# %%
 text_rows = experiment.run(texts, methods, text_n_y, text_n_u, text_seeds, required=False)
 on_texts = Errors(text_rows)
+
+# %% tags=["hide-input"] mystnb={"figure": {"name": "ratio-texts", "caption": "On both stand-ins, MMD and MMD-MKL are close to each other and ahead of PE-DR on average. Bands are 95% intervals, and the widest run off the top."}, "image": {"alt": "Two panels. SMO-MKL is highest at the left of each. The MMD and MMD-MKL curves lie together, mostly below PE-DR."}}
 if on_texts.datasets:
-    fig, axes = plt.subplots(1, len(on_texts.datasets), figsize=(6.4, 3.1), squeeze=False)
+    fig, axes = plt.subplots(1, len(on_texts.datasets), figsize=(6.4, 3.3), squeeze=False)
     for name, ax in zip(on_texts.datasets, axes.flat, strict=True):
         plot_curves(ax, on_texts, name, methods)
         ax.set(title=title(name).replace(" (", "\n("), xlabel="share of class 0")
         fit_height(ax)
     axes[0, 0].set_ylabel("error")
-    fig.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=5)
+    fig.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     plt.show()
 
 # %% tags=["remove-cell"]
 ahead = [on_texts.ratio(m, "PE-DR", [name]).value < 1 for m in MAIN[:2] for name in TEXTS]
-claim = "the two MMD methods are close to each other and ahead of PE-DR on average"
+claim = "MMD and MMD-MKL are close to each other and ahead of PE-DR on average"
 prose(all(ahead), claim, ran=on_texts.has(TEXTS, *MAIN[:3]))
 
 # %% [markdown]
 # (ratio-own)=
 # ## Your own data set or method
 #
-# A data set is a name, rows and labels. A method is a scikit-learn estimator with a `random_state`, whose `predict` returns the shares.
+# A data set is a name, rows and labels. A method is a scikit-learn estimator or `Pipeline` whose `predict` returns one share for each class. If it has a `random_state`, the trial sets it.
 # Here the method counts the predictions of a logistic regression, and everything is computed now.
 
 
 # %% mystnb={"figure": {"name": "ratio-own-figure", "caption": "A data set and a method that the store has never seen, over ten seeds. The two classes are easy to tell apart, so even counting is accurate."}, "image": {"alt": "Two low, ragged curves with wide bands."}}
 class Count(BaseEstimator):
-    def __init__(self, random_state=None):
-        self.random_state = random_state
-
     def fit(self, X, y):
-        self.classifier_ = LogisticRegression(random_state=self.random_state).fit(X, y)
+        self.classifier_ = LogisticRegression().fit(X, y)
         return self
 
     def predict(self, U):
-        guesses = self.classifier_.predict(U)
-        return np.array([np.mean(guesses == label) for label in self.classifier_.classes_])
+        predicted = self.classifier_.predict(U)
+        return np.array([np.mean(predicted == label) for label in self.classifier_.classes_])
 
 
 cancer = Data("Breast cancer", *load_breast_cancer(return_X_y=True))
@@ -260,7 +292,7 @@ ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
 plt.show()
 
 # %% [markdown]
-# To put them into a chapter's own figures and tables, lower `seeds`, and add a cell just after the one that defines `estimators`. This works in all four experiment chapters.
+# To put them into a chapter's own figures and tables, lower `seeds`, and add a cell just after the one that defines `estimators`. This works in every chapter of this part that has such a cell.
 #
 # ```python
 # from mmdbook.paper.protocol import Data
@@ -271,6 +303,7 @@ plt.show()
 # ```
 #
 # The rows are a table of numbers with none missing, or a list of texts. Only {doc}`varying-size` takes more than two classes.
+# You can import the method from a file of your own. After editing that file, restart the kernel or reload the module, and the method is fitted again.
 #
 # ## Checking the store
 #
@@ -285,22 +318,23 @@ table(check, ".4f")
 # %% [markdown]
 # ## The answer
 #
-# The direct methods stay accurate, just as the paper says, and among its four the two MMD methods do best on average. A well-calibrated EM beats them all.
+# The error of counting grows towards the extreme shares, and that of the direct methods changes far less, as the paper says. Among its four methods, MMD-MKL and MMD do best on average, under either scaling. EM with calibrated posteriors does better still.
 
 # %% tags=["remove-cell"]
-best = all(errors.ratio(m, rival, tables).high < 1 for m in MAIN[:2] for rival in MAIN[2:])
-prose(best, "among its four the two MMD methods do best on average", ran=all_four)
+leads = [e.ratio(m, rival, names) for e in (errors, raw) for m in MAIN[:2] for rival in MAIN[2:]]
+claim = "MMD-MKL and MMD do best on average, under either scaling"
+prose(all(found.high < 1 for found in leads), claim, ran=all_four)
 
 # %% [markdown]
 # ## Exercises
 #
 # :::{admonition} Exercise 1
 # :class: tip
-# A classifier calls a share $a$ of class 0 and a share $b$ of class 1 by the name 0. Where is the bottom of its bowl? Read $a$ and $b$ off the stored estimates of SMO-MKL, and check.
+# A classifier predicts class 0 for a share $a$ of the rows of class 0, and for a share $b$ of those of class 1. At which true share is its count unbiased? Read $a$ and $b$ off the stored estimates of SMO-MKL, and check.
 # :::
 #
 # :::{dropdown} Solution in words
-# At a true share $s$ the count is $b + (a - b)s$ on average. That is a straight line, which meets the truth at $s = b / (1 - a + b)$. The bottom is at one half only if both kinds of mistake are equally likely.
+# At a true share $s$ the count is $b + (a - b)s$ on average. That is a straight line, which meets the truth at $s = b / (1 - a + b)$. That is one half only if both kinds of mistake are equally likely.
 # :::
 
 # %% tags=["solution"]
@@ -318,7 +352,7 @@ for name, counted in rows[rows.method == "SMO-MKL"].dropna().groupby("dataset"):
 # %% tags=["solution"]
 for batch, part in rows.groupby(rows.seed // 10):
     ten = Errors(part.assign(seed=part.seed % 10))
-    print(f"from seed {10 * batch:2}: {ten.ratio('MMD-MKL', 'MMD', tables)}")
+    print(f"from seed {10 * batch:2}: {ten.ratio('MMD-MKL', 'MMD', names)}")
 
 # %% [markdown]
 # :::{admonition} Exercise 3 (open)
@@ -328,4 +362,4 @@ for batch, part in rows.groupby(rows.seed // 10):
 #
 # ## Further reading
 #
-# {cite:t}`forman2008` derives the bowl and adjusts the count for it. {cite:t}`alexandari2020` show how much calibration helps EM, and {cite:t}`garg2020` explain why, in one framework with the matching methods.
+# {cite:t}`forman2008` derives the bias of counting, and adjusts the count for it. {cite:t}`alexandari2020` show how much calibration helps EM, and {cite:t}`garg2020` explain why, in one framework with the matching methods.

@@ -9,7 +9,7 @@
 # %% tags=["parameters"]
 datasets = ["shuttle", "anuran", "acoustic_sample", "indian_pines"]
 if_stored = ["acoustic", "botswana"]  # these join once `make data reproduce` has fitted them
-methods = ["MMD-MKL", "MMD", "PE-DR", "SMO-MKL", "EM"]
+methods = ["MMD-MKL", "MMD", "PE-DR", "SMO-MKL", "EM", "MMD (learnt widths)"]
 selection = ["MKL-EMPIRICAL", "MKL-BOUND", "MMD (median)", "MMD (Zhang)"]  # for the last table
 n_y = [10, 30, 50, 70, 90]  # labelled rows wanted of each class; at most half of a class is used
 n_u = 10_000  # rows in the unlabelled set
@@ -21,15 +21,15 @@ rerun = None  # `make reproduce` sets this; without it, nothing is written to th
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.metrics import pairwise_distances_argmin_min
 
-from mmdbook import results
 from mmdbook.notebook import glue, prose, setup, table
+from mmdbook.paper import store
 from mmdbook.paper.claims import CLAIMS, UNTESTABLE, fall, judge, steps
 from mmdbook.paper.curves import Errors, listed, published, title
 from mmdbook.paper.experiments import Experiment
-from mmdbook.paper.figures import MAIN, fit_height, style
+from mmdbook.paper.figures import MAIN, WIDTHS, fit_height, plot_band, styles
+from mmdbook.paper.methods import LearntWidths, checked_shares, fresh_copy, readable_by
 from mmdbook.paper.protocol import (
     SIZES,
     features,
@@ -49,7 +49,7 @@ setup()
 # %% [markdown]
 # ## The experiment
 #
-# The first five estimators are those of {doc}`varying-ratio`. The other four are the ways of choosing a kernel from {doc}`kernel-selection`.
+# The first six estimators are those of {doc}`varying-ratio`. The other four are further ways of choosing a kernel, which {doc}`kernel-selection` will compare.
 
 # %%
 # The trial scales the features. The estimators take the rows as they come, as the paper's do.
@@ -60,6 +60,7 @@ estimators = {
     "PE-DR": PEDR(standardize=False),
     "SMO-MKL": SMOMKL(standardize=False),
     "EM": EM(standardize=False),
+    "MMD (learnt widths)": LearntWidths(),
     "MKL-EMPIRICAL": MKLQuantifier(objective="empirical", sampling="in-sample", **as_given),
     "MKL-BOUND": MKLQuantifier(objective="bound", **as_given),
     "MMD (median)": MMDQuantifier("median", **as_given),
@@ -75,17 +76,15 @@ def trial(data, estimator, n_y, n_u, seed, design):
     """Fit once, and yield the error on one unlabelled set in the data set's own shares."""
     rng = generator(data, seed)  # the same rows for every method
     labelled, pools = split(data, n_y, rng, design)
-    X = features(data, labelled, design)
+    X = readable_by(estimator, features(data, labelled, design))  # dense, if it needs that
 
-    model = clone(estimator).set_params(random_state=seed)
-    if isinstance(model, MKLQuantifier):
-        model.set_params(set_size=n_u)  # practice sets as large as the real ones
+    model = fresh_copy(estimator, random_state=seed, set_size=n_u)  # MMD-MKL trains on sets of n_u
     model.fit(X[labelled], data.y[labelled])
 
     _, class_sizes = np.unique(data.y, return_counts=True)
     counts = whole_rows(class_sizes / class_sizes.sum(), n_u)
     unlabelled = sample(pools, counts, rng)
-    estimate = model.predict(X[unlabelled])
+    estimate = checked_shares(model.predict(X[unlabelled]), n_classes=len(counts))
     error = np.abs(estimate - counts / n_u).mean()
     yield {"ratio": counts[0] / n_u, "estimate": estimate[0], "error": error}
 
@@ -95,6 +94,11 @@ every_set = [*experiment.available(if_stored), *datasets]
 rows = experiment.run(every_set, methods, n_y, n_u, seeds)
 errors = Errors(rows)
 
+# The paper's own sets, again without standardising.
+originals = errors.among(["shuttle", "acoustic", "botswana"])
+raw_rows = experiment.run(originals, methods, n_y, n_u, seeds, designs=["raw"], required=False)
+raw = Errors(raw_rows).under("raw")
+
 # %% [markdown]
 # A curve is the mean error over the seeds at each size, with a 95% {term}`confidence interval`. Error against training size is called a *learning curve*.
 
@@ -102,11 +106,8 @@ errors = Errors(rows)
 # %%
 def plot_curves(ax, errors, dataset):
     sizes = errors.points(dataset)
-    for method in methods:
-        band = errors.band(dataset, method)
-        look = style(method)
-        ax.plot(sizes, band.value, label=method, **look)
-        ax.fill_between(sizes, band.low, band.high, color=look["color"], alpha=0.15, linewidth=0)
+    for method, look in styles(methods).items():
+        plot_band(ax, sizes, errors.band(dataset, method), label=method, **look)
     ax.set(xticks=sizes, xlabel="labelled rows per class")
 
 
@@ -116,26 +117,28 @@ def plot_curves(ax, errors, dataset):
 # The paper uses Shuttle, Acoustic and Botswana. {glue:text}`size-lacking`
 # Four of Shuttle's seven classes are so rare that they run out of labels, at {glue:text}`size-short`.
 
-# %% mystnb={"figure": {"name": "size-shuttle", "caption": "On Shuttle every method improves with more labels, and the paper's four end close together, as they do in the paper. Bands are 95% intervals for the mean over the seeds."}, "image": {"alt": "Our curves beside the published ones. On Shuttle they fall from left to right and converge."}}
-originals = errors.among(["shuttle", "acoustic", "botswana"])
+# %% tags=["hide-input"] mystnb={"figure": {"name": "size-shuttle", "caption": "On Shuttle every method improves with more labels. On standardised columns the paper's four end close together, as they do in the paper. On raw ones counting does far better. Bands are 95% intervals for the mean over the seeds. The learnt widths are our method, and not the paper's."}, "image": {"alt": "Our curves on standardised and on raw columns, beside the published ones. All fall from left to right."}}
 if originals:
-    size = (6.4, 1 + 2 * len(originals))
-    fig, axes = plt.subplots(len(originals), 2, figsize=size, sharey="row", squeeze=False)
-    for name, (ours, theirs) in zip(originals, axes, strict=True):
-        plot_curves(ours, errors, name)
-        for method in MAIN:
-            theirs.plot(SIZES, published(name, method), "--", **style(method))
-        ours.set(title=f"{title(name)}: ours", ylabel="error")
-        theirs.set(title=f"{title(name)}: published", xticks=SIZES, xlabel=ours.get_xlabel())
-        fit_height(ours, theirs)
-    fig.legend(*ours.get_legend_handles_labels(), loc="outside upper center", ncols=5)
+    size = (6.4, 1.2 + 2 * len(originals))
+    fig, axes = plt.subplots(len(originals), 3, figsize=size, sharey="row", squeeze=False)
+    for name, panels in zip(originals, axes, strict=True):
+        plot_curves(panels[0], errors, name)
+        plot_curves(panels[1], raw, name)
+        for method, look in styles(MAIN).items():
+            panels[2].plot(SIZES, published(name, method), "--", **look)
+        panels[0].set_ylabel(f"error on {title(name)}")
+        panels[2].set(xticks=SIZES, xlabel=panels[0].get_xlabel())
+        fit_height(*panels)
+    for ax, heading in zip(axes[0], ["standardised", "raw", "published"], strict=True):
+        ax.set_title(heading)
+    fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     plt.show()
 
 # %% tags=["remove-cell"]
 lacking = [title(name) for name in ("shuttle", "acoustic", "botswana") if name not in originals]
 remedy = f"This run lacks {listed(lacking)}, which the command “make data reproduce” adds."
 glue("size-lacking", remedy if lacking else "This run has all three.")
-shuttle_sizes = np.array(results.record("paper_fits")["shapes"]["shuttle"]["class_sizes"])
+shuttle_sizes = np.array(store.shapes()["shuttle"]["class_sizes"])
 short = sorted(count for count in labels_per_class(shuttle_sizes, SIZES[-1]) if count < SIZES[-1])
 glue("size-short", listed([str(count) for count in short]))
 prose(len(short) == 4, "Four of Shuttle's seven classes are so rare that they run out of labels")
@@ -143,41 +146,37 @@ glue("size-fall", errors.interval(lambda curve: fall(curve, ["shuttle"])))
 has_steps = len(np.unique(n_y)) > 1
 falling = (steps(errors.curve, ["shuttle"], "MMD-MKL") < 1).all()
 ran = has_steps and errors.has(["shuttle"], "MMD-MKL")
-prose(falling, "On Shuttle the error of MMD-MKL falls at every step.", ran=ran)
+prose(falling, "the error of MMD-MKL falls at every step", ran=ran)
 
 # %% [markdown]
-# On Shuttle the error of MMD-MKL falls at every step. With 90 labels it is {glue:text}`size-fall` times what it was with 10.
+# On Shuttle's standardised columns, the error of MMD-MKL falls at every step. With 90 labels it is {glue:text}`size-fall` times what it was with 10.
 #
 # (size-scaling)=
-# ### Why are we worse than the paper on Shuttle?
+# ### Standardising hurts on Shuttle
 #
-# Our three direct methods have larger errors here than the published ones. We looked for the cause afterwards. For the two MMD methods it is a step of our own: standardising.
+# On standardised columns, our three direct methods have larger errors than the published ones. We added the runs on raw columns afterwards, to look for the cause.
 #
 # Shuttle's second feature is what marks out two of its rare classes. They lie a few dozen units to either side of the common ones. But two other rare classes lie over a thousand units away, and they inflate the standard deviation.
-# Once we divide by it, those few dozen units all but vanish. The first two classes should then look like the commonest one, and take part of its share. To test that, we rerun the trial on the raw features.
+# Once we divide by it, those few dozen units all but vanish. The first two classes should then look like the commonest one, and take part of its share.
 
 # %%
-unscaled = experiment.run(
-    errors.among(["shuttle"]), methods, n_y, n_u, seeds, designs=["unscaled"], required=False
-)
-both = Errors(pd.concat([rows, unscaled]))
 compared = {
     method: {
-        "standardised": format(both.over_published(method, ["shuttle"])),
-        "raw": format(both.over_published(method, ["shuttle"], "unscaled")),
+        "standardised": format(errors.over_published(method, ["shuttle"])),
+        "raw": format(raw.over_published(method, ["shuttle"])),
     }
     for method in MAIN
 }
 table(pd.DataFrame(compared).T.rename_axis("our error / published error"))
 
 # %% tags=["remove-cell"]
-scaled = {m: both.over_published(m, ["shuttle"]).value for m in MAIN}
-raw = {m: both.over_published(m, ["shuttle"], "unscaled").value for m in MAIN}
-ran = both.has(["shuttle"], *MAIN, design="unscaled") and np.isfinite(raw["MMD"])
-below = all(raw[method] < 1 < scaled[method] for method in MAIN[:2])
-prose(below, "On raw features both MMD methods are below the published error", ran=ran)
-prose(raw["SMO-MKL"] < 0.4 * scaled["SMO-MKL"], "counting gains more still", ran=ran)
-prose(raw["PE-DR"] > 1.3, "PE-DR stays well above it", ran=ran)
+on_scaled = {m: errors.over_published(m, ["shuttle"]).value for m in MAIN}
+on_raw = {m: raw.over_published(m, ["shuttle"]).value for m in MAIN}
+ran = raw.has(["shuttle"], *MAIN) and np.isfinite(on_raw["MMD"])
+below = all(on_raw[method] < 1 < on_scaled[method] for method in MAIN[:2])
+prose(below, "On raw columns MMD-MKL and MMD are below the published error", ran=ran)
+prose(on_raw["SMO-MKL"] < 0.4 * on_scaled["SMO-MKL"], "counting gains more still", ran=ran)
+prose(on_raw["PE-DR"] > 1.3, "PE-DR stays above it", ran=ran)
 if available("shuttle"):
     shuttle = load("shuttle")
     medians = pd.Series(shuttle.X[:, 1]).groupby(shuttle.y).median().abs().sort_values()
@@ -185,80 +184,77 @@ if available("shuttle"):
     prose((medians.iloc[5:] > 1000).all(), "two other rare classes lie over a thousand units away")
 
 # %% [markdown]
-# On raw features both MMD methods are below the published error, and counting gains more still. PE-DR stays well above it. The paper does not say whether it scaled its features. We keep the standardised runs for the verdicts, because that protocol was fixed first.
+# On raw columns MMD-MKL and MMD are below the published error, and counting gains more still. PE-DR stays above it. So standardising, which helps on the five UCI sets, can hurt when a column has heavy tails. The learnt widths set their own scales, and give the same curve in both panels.
 #
 # (size-strays)=
-# ### PE-DR and stray rows
+# ### PE-DR and outliers
 #
-# PE-DR hardly improves on raw features, so its gap has another cause. Its error is very uneven across the draws: the first two seeds have {glue:text}`size-strays-two` times the published error, and the other eight {glue:text}`size-strays-rest` times.
+# PE-DR hardly improves on raw columns, so its gap has another cause. A candidate is an *outlier*: a labelled row far from every unlabelled one.
 #
-# Shuttle's features have heavy tails. In both of those draws, the labelled rows of the commonest class include a *stray*, or outlier: a row far from every unlabelled one.
-# PE-DR minimises the Pearson divergence, an {term}`f-divergence`, which divides by the density of the unlabelled rows. Around a stray that density is nearly zero, so any share given to its class looks very costly, and the share shrinks.
-# Matching means divides by nothing. Under a bounded kernel, one row among $n_y$ moves a class mean by an amount of order $1/n_y$, wherever the row lies.
+# PE-DR minimises the Pearson divergence, an {term}`f-divergence`, which divides by the density of the unlabelled rows. Around an outlier that density is nearly zero, so any share given to the outlier's class has a large cost, and the estimate of that share falls.
+# Matching means divides by no density. Under a bounded kernel, one row among $n_y$ moves a class mean by an amount of order $1/n_y$, wherever the row lies.
 #
-# To test this, we repeat those two draws with 50 labels per class, and drop that single row.
+# To test this, we repeat all ten draws with 50 labels per class, and drop the labelled row of the commonest class that is farthest from the unlabelled rows.
 
 
 # %%
-def without_stray(data, seed):
+def without_outlier(data, estimator, n_y, n_u, seed, design):
     """Estimate the commonest class's share, with and without its most isolated labelled row."""
     rng = generator(data, seed)  # the draw of the trial
-    labelled, pools = split(data, 50, rng)
-    X = features(data, labelled)
+    labelled, pools = split(data, n_y, rng, design)
+    X = features(data, labelled, design)
     classes, class_sizes = np.unique(data.y, return_counts=True)
     shares, commonest = class_sizes / class_sizes.sum(), class_sizes.argmax()
-    U = X[sample(pools, whole_rows(shares, 10_000), rng)]
+    U = X[sample(pools, whole_rows(shares, n_u), rng)]
 
     members = labelled[data.y[labelled] == classes[commonest]]
     _, to_nearest = pairwise_distances_argmin_min(X[members], U)
-    stray = members[to_nearest.argmax()]
+    outlier = members[to_nearest.argmax()]
 
-    for method in ("PE-DR", "MMD"):
-        found = {"seed": seed, "method": method, "true share": shares[commonest]}
-        for label, kept in {
-            "with the stray": labelled,
-            "without": labelled[labelled != stray],
-        }.items():
-            model = clone(estimators[method]).set_params(random_state=seed)
-            found[label] = model.fit(X[kept], data.y[kept]).predict(U)[commonest]
-        yield found
+    found = {"truth": shares[commonest], "distance": to_nearest.max()}
+    for label, kept in {"with": labelled, "without": labelled[labelled != outlier]}.items():
+        model = fresh_copy(estimator, random_state=seed).fit(X[kept], data.y[kept])
+        found[label] = model.predict(U)[commonest]
+    yield found
 
 
-def both_draws(data):
-    return pd.DataFrame([*without_stray(data, seed=0), *without_stray(data, seed=1)])
-
-
-strays = experiment.strays(both_draws)
-table(strays, ".2f")
+dropping = Experiment(without_outlier, estimators, rerun, "paper_outliers")
+outliers = dropping.run(["shuttle"], ["PE-DR", "MMD"], n_y=50, n_u=10_000, seeds=10)
+estimates = outliers.pivot_table(["with", "without"], ["distance", "seed"], "method")
+estimates.columns = [f"{method} {label}" for label, method in estimates.columns]
+table(estimates.sort_index(axis=1).sort_index(ascending=False).reset_index(), ".2f")
 
 # %% tags=["remove-cell"]
-by_seed = Errors().table("shuttle", "PE-DR").mean(axis=1) / published("shuttle", "PE-DR").mean()
-glue("size-strays-two", by_seed[:2].mean(), ".1f")
-glue("size-strays-rest", by_seed[2:].mean(), ".1f")
-prose(by_seed[:2].min() > by_seed[2:].max(), "Its error is very uneven across the draws")
-off = strays.set_index("method").eval("abs(`with the stray` - `true share`)")
-left = strays.set_index("method").eval("abs(without - `true share`)")
-prose((left["PE-DR"] < off["PE-DR"] / 2).all(), "one row causes more than half of PE-DR's miss")
-prose((abs(off - left)["MMD"] < 0.05).all(), "MMD hardly notices it")
+glue("size-outlier-truth", outliers.truth.iloc[0], ".2f")
+moved = outliers.assign(move=outliers["without"] - outliers["with"]).sort_values("distance")
+by_pedr, by_mmd = (moved[moved.method == method].move.to_numpy() for method in ("PE-DR", "MMD"))
+glue("size-outlier-far", listed([f"{move:.2f}" for move in by_pedr[:-4:-1]]))
+glue("size-outlier-near", np.abs(by_pedr[:-3]).max(), ".2f")
+glue("size-outlier-mmd", np.abs(by_mmd).max(), ".2f")
+prose(
+    by_pedr[-3:].min() > np.abs(by_pedr[:-3]).max(), "One outlier can dominate the error of PE-DR"
+)
 
 # %% [markdown]
-# In both draws that one row causes more than half of PE-DR's miss, while MMD hardly notices it.
-# This explains much of our error, but not why the paper's PE-DR escaped. Its ten draws may have held no such row, or the code that it used may smooth more than ours.
+# The table gives the estimated share of the commonest class, whose true share is {glue:text}`size-outlier-truth`. The distance is from the dropped row to the nearest unlabelled one, in standard deviations.
+#
+# One outlier can dominate the error of PE-DR. In the three draws with the farthest row, dropping it raises the estimate by {glue:text}`size-outlier-far`. In the other seven the estimate moves by at most {glue:text}`size-outlier-near`, and that of MMD never moves by more than {glue:text}`size-outlier-mmd`.
+# This does not explain why the paper's PE-DR did better. Its ten draws may have held no such row, or its code may smooth more than ours.
 #
 # ## Three stand-ins
 #
 # Anuran Calls and a 300-row sample of the SensIT data stand in for Acoustic. Indian Pines, cut to 14 classes, stands in for Botswana. The SensIT sample runs out of rows at 50 labels per class, so its curves are level from there.
 
-# %% mystnb={"figure": {"name": "size-stand-ins", "caption": "On the stand-ins MMD-MKL does not lead, and SMO-MKL improves steadily. Bands are 95% intervals, and the widest run off the top."}, "image": {"alt": "Three panels of five mostly falling curves with overlapping bands. The middle panel is noisy."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "size-stand-ins", "caption": "The columns are standardised. On the stand-ins MMD-MKL does not lead, and SMO-MKL improves steadily. Bands are 95% intervals, and the widest run off the top."}, "image": {"alt": "Three panels of six mostly falling curves with overlapping bands. The middle panel is noisy."}}
 others = [name for name in errors.datasets if name not in originals]
 if others:
-    fig, axes = plt.subplots(1, len(others), figsize=(6.4, 3.1), squeeze=False)
+    fig, axes = plt.subplots(1, len(others), figsize=(6.4, 3.3), squeeze=False)
     for name, ax in zip(others, axes.flat, strict=True):
         plot_curves(ax, errors, name)
         ax.set_title(title(name).replace(" (", "\n("), fontsize=9)
         fit_height(ax)
     axes[0, 0].set_ylabel("error")
-    fig.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=5)
+    fig.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     plt.show()
 
 # %% tags=["remove-cell"]
@@ -271,32 +267,39 @@ lead, erratic = judge(CLAIMS["ahead"], errors), judge(CLAIMS["erratic"], errors)
 tested = listed([title(name) for name in lead.datasets])
 outcome = f"On {tested}, the first is {lead.verdict} and the second {erratic.verdict}."
 untested = "Without those two sets, neither claim can be tested."
+rising = [m for m in methods if (steps(errors.curve, ["acoustic_sample"], m) > 1).any()]
+claim = "On the SensIT sample the errors of MMD-MKL, MMD and PE-DR each rise at one step"
+prose(rising == list(MAIN[:3]), claim, ran=ran)
 glue("size-outcome", untested if lead.verdict == UNTESTABLE else outcome)
 
 # %% [markdown]
 # The paper says that MMD-MKL is consistently ahead, and that SMO-MKL is erratic. Its curves show this on Acoustic and mostly on Botswana, but not on Shuttle. {glue:text}`size-outcome`
 #
 # We see neither on the stand-ins. That is no refutation, since the data differ. It does suggest that neither holds for problems with many classes in general.
-# Counting does well here for a reason. A count goes wrong only as far as the classifier does, and with 90 labels per class some of these sets are easy to classify.
+#
+# The curves do not all fall. On the SensIT sample the errors of MMD-MKL, MMD and PE-DR each rise at one step. Its pools shrink from 90 rows per class to 50 as the labels grow, so the unlabelled sets get noisier, and ten seeds leave wide intervals.
 #
 # (size-selection)=
 # ## Every method at the largest size
 #
-# The table adds the other ways of choosing a kernel.
+# The table adds the other ways of choosing a kernel. The last column is for Shuttle's raw columns.
 
 # %%
 more_rows = experiment.run(every_set, selection, n_y, n_u, seeds, required=False)
-all_rows = pd.concat([rows, more_rows])
+more_raw = experiment.run(originals, selection, n_y, n_u, seeds, designs=["raw"], required=False)
+all_rows = pd.concat([rows, more_rows, raw_rows, more_raw])
 largest = all_rows[all_rows.n_y == all_rows.n_y.max()]
-last = largest.groupby(["method", "dataset"], sort=False).error.mean(skipna=False).unstack()
-table(last.rename(columns=title).rename_axis("mean error"))
+last = largest.groupby(["method", "design", "dataset"], sort=False).error.mean(skipna=False)
+last = last.unstack(["design", "dataset"])
+headings = [title(name) + (", raw" if design == "raw" else "") for design, name in last.columns]
+table(last.set_axis(headings, axis=1).rename_axis("mean error"))
 
 # %% tags=["remove-cell"]
-glue("size-em-wins", int((last.idxmin() == "EM").sum()))
-glue("size-sets", last.shape[1])
+glue("size-em-wins", int((last["main"].idxmin() == "EM").sum()))
+glue("size-sets", last["main"].shape[1])
 
 # %% [markdown]
-# EM is best on {glue:text}`size-em-wins` of the {glue:text}`size-sets` sets. As a check on the store, we run the trial now for one seed at the smallest size. The two errors should agree.
+# On standardised columns EM is best on {glue:text}`size-em-wins` of the {glue:text}`size-sets` sets. As a check on the store, we run the trial now for one seed at the smallest size. The two errors should agree.
 
 # %%
 check = experiment.refit(rows)
@@ -307,15 +310,25 @@ table(check, ".4f")
 # %% [markdown]
 # ## The answer
 #
-# On Shuttle and on the stand-ins every method's error falls, mostly over the first few dozen labels. Averaged over the sizes, learning the kernel brings no clear gain on any of these sets. On Shuttle, the scaling of the features matters more than the choice among the paper's methods.
+# On Shuttle, Anuran Calls and Indian Pines, the error with 90 labels per class is between {glue:text}`size-fall-most` and {glue:text}`size-fall-least` times that with 10, depending on the method and the data set. On the small SensIT sample some errors rise along the way.
+#
+# Averaged over the sizes, MMD-MKL has no clear gain over one cross-validated kernel on any of the four sets. Over the median width it gains clearly on Indian Pines, with {glue:text}`size-pines` times the error. Our learnt widths have {glue:text}`size-widths` times the error of MMD-MKL over the four standardised sets. {doc}`when-learning-helps` returns to these gains.
 
 # %% tags=["remove-cell"]
 four = ["shuttle", *stand_ins]
+large = [name for name in errors.among(four) if name != "acoustic_sample"]
+falls = pd.Series([fall(errors.curve, [name], m) for name in large for m in methods], dtype=float)
+glue("size-fall-most", falls.min(), ".2f")
+glue("size-fall-least", falls.max(), ".2f")
+with_rest = Errors(pd.concat([rows, more_rows]))
+pines = with_rest.ratio("MMD-MKL", "MMD (median)", ["indian_pines"])
+glue("size-pines", pines)
+glue("size-widths", errors.ratio(WIDTHS, "MMD-MKL", four))
 ran = has_steps and errors.has(four, *MAIN)
-falls = [fall(errors.curve, [d], m) < 1 for d in four for m in methods if errors.has([d], m)]
-prose(all(falls), "On Shuttle and on the stand-ins every method's error falls", ran=ran)
 no_gain = all(errors.ratio("MMD-MKL", "MMD", [name]).high > 1 for name in four)
-prose(no_gain, "learning the kernel brings no clear gain on any of these sets", ran=ran)
+prose(no_gain, "no clear gain over one cross-validated kernel on any of the four sets", ran=ran)
+ran = with_rest.has(["indian_pines"], "MMD-MKL", "MMD (median)")
+prose(pines.high < 1, "Over the median width it gains clearly on Indian Pines", ran=ran)
 
 # %% [markdown]
 # ## Exercises
@@ -358,11 +371,11 @@ prose(np.min(at_first) > blind, "the paper's four methods do no better than that
 # %% [markdown]
 # :::{admonition} Exercise 3
 # :class: tip
-# Leaving out the two worst seeds would flatter any method. For a fairer test, make the trial drop the most isolated labelled row of the commonest class in *every* draw. However well PE-DR then does on Shuttle, why is this no repair?
+# Make the trial drop the most isolated labelled row of the commonest class, at every size. However well PE-DR then does on Shuttle, why is this no repair?
 # :::
 #
 # :::{dropdown} Solution in words
-# Copy the lines that find `stray` into the trial, fit without that row, and run with `datasets = ["shuttle"]`, `methods = ["PE-DR"]` and `selection = []`. It is no repair, because we chose the class knowing that it is the commonest, which is what the method is meant to find out. And the rows of a class that is rare in $U$ are isolated for a good reason: they are the evidence that it is rare.
+# Copy the lines that find `outlier` into the trial, fit without that row, and run with `datasets = ["shuttle"]`, `methods = ["PE-DR"]` and `selection = []`. It is no repair, because we chose the class knowing that it is the commonest, which is what the method is meant to find out. And the rows of a class that is rare in $U$ are isolated for a good reason: they are the evidence that it is rare.
 # :::
 #
 # :::{admonition} Exercise 4 (open)

@@ -10,6 +10,7 @@ from mmdbook.runner import Choice, Job, Study
 
 #: The module that holds each `STUDY`.
 STUDIES = {
+    "paper": "mmdbook.paper.study",
     "comparison": "mmdbook.comparison.jobs",
     "multiclass": "mmdbook.comparison.multiclass.jobs",
     "coverage": "mmdbook.coverage.jobs",

@@ -7,7 +7,7 @@ from scipy import stats
 from mmdbook.paper import claims
 from mmdbook.paper.claims import CLAIMS, NO, UNCLEAR, UNTESTABLE, YES, judge
 from mmdbook.paper.curves import Errors, Interval, published
-from mmdbook.paper.figures import fit_height
+from mmdbook.paper.figures import MAIN, fit_height, styles
 from mmdbook.paper.protocol import MANY_CLASSES, RATIOS, SIZES, UCI
 
 COLUMNS = ["dataset", "design", "method", "seed", "n_y", "ratio", "error"]
@@ -183,3 +183,23 @@ def test_a_band_is_shown_whole_unless_it_would_flatten_the_curves(high, top):
     theirs.plot([0, 1], [0.1, 0.2])
     fit_height(ours, theirs)
     assert ours.get_ylim() == pytest.approx((0, top))
+
+
+def test_no_two_methods_of_a_figure_have_the_same_colour():
+    methods = [*MAIN, "Classify and count", *(f"mine {number}" for number in range(12))]
+    assert len({look["color"].lower() for look in styles(methods).values()}) == len(methods)
+
+
+def test_a_claim_can_be_judged_under_another_design():
+    rows = [
+        (name, design, method, seed, 200, ratio, error * (1 + seed / 100))
+        for design, errors in {"main": (0.2, 0.1), "raw": (0.1, 0.4)}.items()
+        for method, error in zip(("MMD", "MMD (median)"), errors, strict=True)
+        for name in (UCI if design == "main" else UCI[:2])
+        for seed in range(3)
+        for ratio in RATIOS
+    ]
+    errors = Errors(pd.DataFrame(rows, columns=COLUMNS))
+    raw = judge(CLAIMS["median"], errors.under("raw"))
+    assert (raw.verdict, raw.ours.value, raw.datasets) == (YES, pytest.approx(0.25), [*UCI[:2]])
+    assert judge(CLAIMS["median"], errors).verdict == NO

@@ -1,6 +1,7 @@
 """The store as a cache, and the trials that stand in the chapters."""
 
-import runpy
+import importlib
+import sys
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -12,13 +13,17 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from mmdbook import results, runner
-from mmdbook.paper import protocol, recipes
+from mmdbook import results, runner, verify
+from mmdbook.paper import protocol, recipes, store, study
+from mmdbook.paper.chapters import CHAPTERS, experiments_of
 from mmdbook.paper.claims import CLAIMS, UNTESTABLE, judge
 from mmdbook.paper.curves import Errors
-from mmdbook.paper.experiments import KEY, Experiment
+from mmdbook.paper.experiments import Experiment
 from mmdbook.paper.protocol import Data
+from mmdbook.paper.store import ERRORS, KEY
 from mmdlib import MMDQuantifier, datasets
 
 BOOK = Path(__file__).parents[2] / "book"
@@ -53,7 +58,7 @@ def empty_store(tmp_path, monkeypatch):
 
 
 def rerunning(experiment, names=("saheart",), methods=(MEDIAN,)):
-    rerun = {"datasets": names, "methods": methods, "scheduler": "", "workers": 1}
+    rerun = {"datasets": names, "methods": methods, "seeds": [], "scheduler": "", "workers": 1}
     return replace(experiment, rerun=rerun)
 
 
@@ -67,13 +72,14 @@ def contents(folder):
         ("protocol", "saheart", 200, 100, "unbalanced"),
         ("varying-ratio", "diabetes", 200, 100, "main"),
         ("kernel-selection", "german", 200, 100, "main"),
+        ("when-learning-helps", "diabetes", 200, 100, "noise 10"),
         ("varying-size", "indian_pines", 10, 10_000, "main"),
     ],
 )
 @pytest.mark.filterwarnings("ignore:The classes")  # of Indian Pines, from ten labels each
 def test_the_code_on_the_page_gives_the_stored_rows(chapter, name, dataset, n_y, n_u, design):
     experiment = chapter(name)
-    fits = results.load("paper_fits").set_index(KEY).sort_index()
+    fits = store.fits(ERRORS).set_index(KEY).sort_index()
     for method, estimator in experiment.estimators.items():
         stored = fits.recipe[dataset, "main", method, n_y, n_u, 1]
         assert recipes.recipe(experiment.trial, estimator) == stored, method
@@ -85,13 +91,31 @@ def test_the_code_on_the_page_gives_the_stored_rows(chapter, name, dataset, n_y,
     assert_allclose(pd.DataFrame(trial), rows[["ratio", "estimate", "error"]], atol=1e-5)
 
 
-def test_the_store_holds_the_seeds_that_were_fixed():
+def test_every_stored_fit_comes_from_a_chapter_so_a_rerun_remakes_it():
+    defined = {
+        (experiment.table, method, recipes.recipe(experiment.trial, estimator))
+        for name in CHAPTERS
+        for experiment in experiments_of(name)
+        for method, estimator in experiment.estimators.items()
+    }
     fits = results.load("paper_fits")
-    for (dataset, design, method), seeds in fits.groupby(KEY[:3]).seed:
-        main = dataset in protocol.UCI and design == "main" and "paper grid" not in method
-        assert set(seeds) == set(
-            range(protocol.SEEDS["UCI" if main else "controls and other data"])
-        )
+    assert set(zip(fits.table, fits.method, fits.recipe, strict=True)) <= defined
+
+
+def test_a_stored_job_is_recomputed_without_its_chapter_unless_its_recipe_is_gone(monkeypatch):
+    key = {"design": "raw", "method": MEDIAN, "seed": 3}
+    [job] = [job for job in study.STUDY.plan("saheart") if key.items() <= job.key.items()]
+    stored = results.load(ERRORS).merge(pd.DataFrame([job.key]))
+    assert verify.difference(pd.DataFrame(runner.attempt(job)), stored) == ""
+    monkeypatch.setattr(study, "_by_recipe", dict)
+    assert "no chapter has" in verify.difference(pd.DataFrame(runner.attempt(job)), stored)
+
+
+def test_the_store_holds_the_seeds_that_were_fixed():
+    for (dataset, design, method), seeds in store.fits(ERRORS).groupby(KEY[:3]).seed:
+        is_main = dataset in protocol.UCI and design in ("main", "raw") and "grid" not in method
+        count = protocol.SEEDS["UCI" if is_main else "controls and other data"]
+        assert set(seeds) == set(range(count))
 
 
 def test_other_studies_get_the_draws_of_the_chapters():
@@ -180,9 +204,18 @@ def test_more_labels_than_a_class_can_give_are_announced_and_not_fitted_again(ch
     assert capsys.readouterr().out == "Fits: 0 loaded from the store, 2 to compute.\n"
 
 
-def test_the_stored_study_of_strays_stands_in_for_shuttle(chapter, monkeypatch):
-    monkeypatch.setattr(datasets, "available", lambda name: False)
-    assert set(chapter("varying-size").strays(study=None).method) == {"PE-DR", "MMD"}
+def test_a_trial_with_a_table_of_its_own_leaves_the_errors_alone(chapter, empty_store, capsys):
+    def count_labels(data, estimator, n_y, n_u, seed, design):
+        yield {"labels": 2 * n_y}
+
+    errors = rerunning(chapter("kernel-selection"))
+    counts = replace(errors, trial=count_labels, table="paper_counts")
+    first = [one.run(["saheart"], [MEDIAN], seeds=2, **SIZES) for one in (errors, counts)]
+    assert first[1].labels.tolist() == [40, 40]
+    for experiment, rows in zip((errors, counts), first, strict=True):
+        again = replace(experiment, rerun=None).run(["saheart"], [MEDIAN], seeds=2, **SIZES)
+        pd.testing.assert_frame_equal(again, rows)
+    assert capsys.readouterr().out.count("2 loaded from the store") == 2
 
 
 def test_a_failed_fit_spoils_its_mean_but_replaces_no_good_one(chapter, empty_store):
@@ -218,14 +251,60 @@ def test_stored_rows_serve_only_the_code_that_made_them(chapter, old, new, same)
     assert (len(names) == 1) == same
 
 
-def test_a_new_version_of_an_estimator_or_of_the_protocol_is_another_recipe(chapter, monkeypatch):
-    trial = chapter("kernel-selection").trial
-    names = {recipes.recipe(trial, MMDQuantifier())}
-    monkeypatch.setitem(recipes.VERSIONS, "MMDQuantifier", -1)
-    names.add(recipes.recipe(trial, MMDQuantifier()))
-    monkeypatch.setattr(protocol, "VERSION", -1)
-    names.add(recipes.recipe(trial, MMDQuantifier()))
-    assert len(names) == 3
+METHOD_FILE = """
+from sklearn.base import BaseEstimator
+from my_share import share
+
+class Mine(BaseEstimator):
+    def fit(self, X, y):
+        return self
+
+    def predict(self, U):
+        return [share(), 1 - share()]
+"""
+
+
+def test_a_method_from_a_file_is_fitted_again_once_a_file_is_edited(
+    chapter, empty_store, tmp_path, monkeypatch
+):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr("mmdbook.paper.experiments._FEW", 1)  # so that the journal is used
+    (tmp_path / "my_method.py").write_text(METHOD_FILE, encoding="utf-8")
+    experiment = chapter("kernel-selection")
+    for share in (0.25, 0.75):
+        (tmp_path / "my_share.py").write_text(f"def share(): return {share}", encoding="utf-8")
+        importlib.invalidate_caches()
+        experiment.estimators["mine"] = importlib.import_module("my_method").Mine()
+        assert set(experiment.run(["saheart"], ["mine"], seeds=2, **SIZES).estimate) == {share}
+        del sys.modules["my_method"], sys.modules["my_share"]
+
+
+def test_the_books_own_experiments_may_use_other_processes(chapter):
+    experiment = chapter("varying-ratio")
+    assert not recipes.uses_own_files([experiment.trial, experiment.estimators])
+
+
+@pytest.mark.parametrize(
+    ("shares", "message"),
+    [(0.3, "2 shares"), ((0.3,), "2 shares"), (((0.3, 0.7),), "2 shares"), ((30, 70), "up to 1")],
+)
+def test_a_prediction_that_is_not_the_shares_is_never_scored(chapter, shares, message):
+    experiment = replace(chapter("varying-ratio"), estimators={"mine": Constant(shares)})
+    with pytest.raises(ValueError, match=message):
+        experiment.run(["saheart"], ["mine"], seeds=2, **SIZES)
+
+
+def test_a_pipeline_gets_the_seed_and_dense_rows(chapter):
+    bare = MMDQuantifier(standardize=False, drop_copies=False)
+    piped = make_pipeline(StandardScaler(with_std=False), bare)  # which refuses sparse rows
+    experiment = replace(chapter("varying-ratio"), estimators={"bare": bare, "piped": piped})
+    rng = np.random.default_rng(0)
+    words = {"spam": ["win", "cash", "now", "see"], "ham": ["see", "you", "now", "at", "lunch"]}
+    labels = np.repeat(list(words), 60)
+    texts = Data("texts", [" ".join(rng.choice(words[label], 4)) for label in labels], labels)
+    rows = experiment.run([texts], ["bare", "piped"], seeds=2, **SIZES).set_index("method")
+    assert_allclose(rows.estimate["piped"], rows.estimate["bare"], atol=1e-5)
 
 
 def test_refitting_a_slice_shows_a_table_that_is_wrong(chapter):
@@ -283,13 +362,11 @@ def test_rows_that_no_trial_can_use_are_refused_at_once(rows):
 
 def test_a_classifier_given_as_a_method_is_explained(chapter):
     experiment = replace(chapter("kernel-selection"), estimators={"mine": LogisticRegression()})
-    with pytest.raises(ValueError, match="labels, not shares"):
+    with pytest.raises(ValueError, match="If it predicts labels, wrap it"):
         experiment.run(["saheart"], ["mine"], seeds=2, **SIZES)
 
 
 def test_the_names_given_to_make_reproduce_are_read_in_any_case():
-    select = runpy.run_path(BOOK / "_runs" / "reproduce.py")["select"]
-    assert select("SAHeart, diabetes", protocol.UCI, "data set") == ["diabetes", "saheart"]
-    assert select("", protocol.UCI, "data set") == list(protocol.UCI)
-    with pytest.raises(SystemExit, match="Unknown data set 'iris'"):
-        select("iris", protocol.UCI, "data set")
+    assert study.spelt_as_known(["SAHeart", "diabetes"], protocol.UCI) == ["saheart", "diabetes"]
+    with pytest.raises(SystemExit, match="has no 'iris'"):
+        study.spelt_as_known(["iris"], protocol.UCI)

@@ -23,7 +23,7 @@ def split(data, n_y, design="main"):
         ("halved", [30, 30], False),
         ("overlapping", [60, 60], True),
         ("with replacement", [200, 200], True),
-        ("unscaled", [60, 60], False),
+        ("raw", [60, 60], False),
     ],
 )
 def test_each_design_has_its_own_balance_size_and_overlap(design, counts, overlap):
@@ -73,3 +73,14 @@ def test_features_learn_nothing_from_the_test_rows():
     found = protocol.features(texts, np.arange(2)).toarray()
     assert_allclose(np.linalg.norm(found[:, :-1], axis=1), [1, 1, 0])
     assert_allclose(found[:, -1], [7 / 15, 1, 29 / 15])
+
+
+def test_columns_of_noise_leave_the_others_alone_and_change_with_the_draw():
+    X = np.random.default_rng(0).normal(5, 3, size=(40, 3))
+    data, first, second = Data("t", X, X[:, 0]), np.arange(20), np.arange(1, 21)
+    noisy = protocol.features(data, first, "noise 10")
+    assert noisy.shape == (40, 13)
+    assert_allclose(noisy[:, :3], protocol.features(data, first))
+    assert_array_equal(noisy, protocol.features(data, first, "noise 10"))
+    assert np.abs(noisy - protocol.features(data, second, "noise 10"))[:, 3:].mean() > 0.5
+    assert_array_equal(protocol.features(data, first, "raw"), X)

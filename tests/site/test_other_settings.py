@@ -27,10 +27,18 @@ SETTINGS = {
     "varying-size": """datasets="['indian_pines']" methods="['MMD','PE-DR']" selection=[]
         n_y=[8,12] n_u=500 seeds=2""",
     "kernel-selection": """datasets="['saheart']" methods="['MMD-MKL','MKL-BOUND','MMD (median)']"
+        texts=[] n_y=40 n_u=50 seeds=2""",
+    "when-learning-helps": """datasets="['saheart']" methods="['MMD (median)','MMD']"
         n_y=40 n_u=50 seeds=2""",
 }
-# The text of these is about five tables or four larger sets, so one set cannot contradict it.
-ON_ONE_SET = {"protocol", "varying-ratio", "varying-size", "kernel-selection"}
+# The text of these is about five data sets or four larger sets, so one set cannot contradict it.
+ON_ONE_SET = {
+    "protocol",
+    "varying-ratio",
+    "varying-size",
+    "kernel-selection",
+    "when-learning-helps",
+}
 
 
 def stored_tables():
@@ -54,4 +62,4 @@ def test_a_chapter_runs_at_other_settings_and_leaves_the_store_alone(chapter, tm
     if chapter in ON_ONE_SET:
         assert OUTDATED not in shown
     if chapter == "varying-size":
-        assert "with the stray" in shown, "The text reports this table."
+        assert "PE-DR without" in shown, "The text reports this table."

@@ -52,7 +52,7 @@ class Errors:
     """The errors of a run, by default the stored one. A failed fit makes its means NaN."""
 
     def __init__(self, frame: pd.DataFrame | None = None) -> None:
-        frame = stored() if frame is None else frame
+        self._frame = frame = stored() if frame is None else frame
         self._tables: dict[Any, np.ndarray] = {}
         self._points: dict[str, np.ndarray] = {}
         for name, rows in frame.groupby("dataset", sort=False):
@@ -60,14 +60,21 @@ class Errors:
             if x == "ratio" and rows.n_y.nunique() > 1:
                 raise ValueError("A curve runs over the shares or the sizes: give a single n_y.")
             self._points[name] = np.unique(rows[x].dropna())
-            for (method, design), part in rows.groupby(["method", "design"]):
-                table = part.pivot(index="seed", columns=x, values="error")
-                whole = table.reindex(index=range(part.seed.max() + 1), columns=self._points[name])
-                self._tables[name, method, design] = np.array(whole)
+            seeds, points, errors = (rows[column].to_numpy() for column in ("seed", x, "error"))
+            for (method, design), part in rows.groupby(["method", "design"]).indices.items():
+                table = np.full((seeds[part].max() + 1, len(self._points[name])), np.nan)
+                scored = part[pd.notna(points[part])]  # a failed fit has no share
+                columns = np.searchsorted(self._points[name], points[scored])
+                table[seeds[scored], columns] = errors[scored]
+                self._tables[name, method, design] = table
 
     @property
     def datasets(self) -> list[str]:
         return list(self._points)
+
+    def under(self, design: str) -> "Errors":
+        """The errors under one design alone, which takes the place of the main one."""
+        return Errors(self._frame[self._frame.design == design].assign(design="main"))
 
     def among(self, datasets: Sequence[str]) -> list[str]:
         """Those of the data sets that were run."""
@@ -143,16 +150,23 @@ class Errors:
         self, method: str, datasets: Sequence[str], design: str = "main"
     ) -> Interval:
         """A method's mean error over the published one, at the points that both curves have."""
-        theirs = {name: self._published_here(name, method) for name in datasets}
+        return self.interval(
+            lambda curve: geometric([self._over(curve, name, method, design) for name in datasets])
+        )
+
+    def distance_from_published(self, methods: Sequence[str], datasets: Sequence[str]) -> Interval:
+        """exp(mean |log(our mean error / the published one)|), over the methods and data sets."""
 
         def statistic(curve: Curve) -> float:
-            ratios = []
-            for name, errors in theirs.items():
-                shared = np.isfinite(errors)
-                ratios.append(curve(name, method, design)[shared].sum() / errors[shared].sum())
-            return geometric(ratios)
+            ratios = np.array([self._over(curve, *pair) for pair in product(datasets, methods)])
+            return geometric(np.maximum(ratios, 1 / ratios))
 
         return self.interval(statistic)
+
+    def _over(self, curve: Curve, dataset: str, method: str, design: str = "main") -> float:
+        theirs = self._published_here(dataset, method)
+        shared = np.isfinite(theirs)
+        return curve(dataset, method, design)[shared].sum() / theirs[shared].sum()
 
     def _published_here(self, dataset: str, method: str) -> np.ndarray:
         """The published errors at our points, and NaN where the paper has none."""

@@ -1,27 +1,46 @@
 """How each method's curve looks, and a plot of ratios with their intervals."""
 
-import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import astuple
+from itertools import cycle
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
 from matplotlib.ticker import NullLocator
 
 from mmdbook.notebook import PALETTE, colour, marker
 from mmdbook.paper.curves import Interval
 
 MAIN = ("MMD-MKL", "MMD", "PE-DR", "SMO-MKL")
+WIDTHS = "MMD (learnt widths)"
 
-_SPARE = (("#000000", "x"), ("#7F7F7F", "+"), ("#8B4513", "1"), ("#332288", "2"), ("#AA4499", "3"))
+# For a reader's methods: first the hues that are least like those of the book's own.
+_SPARE_COLOURS = ("#7F7F7F", "#8B4513", "#6A3D9A", *map(to_hex, colormaps["tab20b"](range(20))))
+_SPARE_MARKERS = "x+1234"
 
 
-def style(method: str) -> dict[str, Any]:
-    """Arguments of ``plot``: the method's look throughout the book, or a spare one for yours."""
-    try:
-        hue, mark = colour(method), marker(method)
-    except ValueError:
-        hue, mark = _SPARE[zlib.crc32(method.encode()) % len(_SPARE)]
-    return {"color": hue, "marker": mark, "markersize": 3.5, "linewidth": 1.4}
+def styles(methods: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """Arguments of ``plot`` for each method: its look throughout the book, or one that is free."""
+    looks = {}
+    for method in methods:
+        with suppress(ValueError):
+            looks[method] = colour(method), marker(method)
+    taken = {hue for hue, _ in looks.values()}
+    free = [hue for hue in _SPARE_COLOURS if hue not in taken]
+    others = [method for method in dict.fromkeys(methods) if method not in looks]
+    looks |= zip(others, zip(cycle(free), cycle(_SPARE_MARKERS)), strict=False)
+    thin = {"markersize": 3.5, "linewidth": 1.4}
+    return {name: {"color": hue, "marker": mark, **thin} for name, (hue, mark) in looks.items()}
+
+
+def plot_band(ax: Any, x: Any, found: Interval | Sequence[Interval], **look: Any) -> None:
+    """A curve, and a band of its colour for the interval at each point."""
+    value, low, high = np.transpose([astuple(found[point]) for point in range(len(x))])
+    ax.plot(x, value, **look)
+    ax.fill_between(x, low, high, color=look["color"], alpha=0.15, linewidth=0)
 
 
 def fit_height(*axes: Any) -> None:

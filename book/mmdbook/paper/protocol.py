@@ -15,8 +15,6 @@ from sklearn.preprocessing import StandardScaler
 from mmdlib import datasets
 from mmdlib._sampling import largest_remainder
 
-VERSION = 2  # raise it when a change here alters a draw or its features
-
 UCI = ("australian", "diabetes", "german", "ionosphere", "saheart")
 TEXTS = ("youtube_spam", "sms_spam")
 MANY_CLASSES = ("shuttle", "acoustic", "botswana", "anuran", "acoustic_sample", "indian_pines")
@@ -26,12 +24,16 @@ RATIOS = (0.01, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99)
 SIZES = (10, 30, 50, 70, 90)
 
 #: The paper's ten, and more where fits are cheap and decide most claims. The 60 were fixed before
-#: the runs. The controls were to have 20, and were cut to save time after the runs had begun.
+#: the runs, and the raw columns have them too. The other controls were to have 20, and were cut to
+#: save time after the runs had begun.
 SEEDS = {"UCI": 60, "controls and other data": 10}
 
+#: The designs that add columns of standard normal noise to a table, and how many each adds.
+NOISE = {f"noise {count}": count for count in (10, 30, 100)}
+
 #: Each control changes one thing in the main design, except "with replacement", which reaches the
-#: sizes of Table 1. "unscaled" was added after the runs, to explain the errors on Shuttle.
-DESIGNS = ("main", "unbalanced", "halved", "overlapping", "with replacement", "unscaled")
+#: sizes of Table 1. "raw" does not standardise. It and the noise were added after the main runs.
+DESIGNS = ("main", "unbalanced", "halved", "overlapping", "with replacement", "raw", *NOISE)
 
 # The stand-ins lose their smallest classes, so as to have as many as the sets they stand in for.
 DROPPED: dict[str, list[Any]] = {"anuran": ["Bufonidae"], "indian_pines": [7, 9]}
@@ -82,6 +84,11 @@ def members(dataset: str, y: np.ndarray) -> list[np.ndarray]:
     """The row numbers of each class in use, in the sorted order of the labels."""
     labels = [label for label in np.unique(y) if label not in DROPPED.get(dataset, [])]
     return [np.flatnonzero(y == label) for label in labels]
+
+
+def class_sizes(data: Data) -> list[int]:
+    """The number of rows in each class in use."""
+    return [len(rows) for rows in members(data.name, data.y)]
 
 
 def labels_per_class(sizes: Sequence[int], n_y: int, design: str = "main") -> np.ndarray:
@@ -140,13 +147,23 @@ def sample(pools: list[np.ndarray], counts: np.ndarray, rng: np.random.Generator
 def features(data: Data, labelled: np.ndarray, design: str = "main") -> Any:
     """The features of all rows, with scales and vocabulary from the ``labelled`` rows alone.
 
-    Tables are standardised. A text becomes its normalised TF-IDF vector over 1,000 words, and its
-    length as a share of the longest labelled text.
+    The columns of a table are standardised, unless the design is "raw".
     """
-    if isinstance(data.X, np.ndarray):
-        if design == "unscaled":
-            return data.X
-        return StandardScaler().fit(data.X[labelled]).transform(data.X)
+    if not isinstance(data.X, np.ndarray):
+        if design in NOISE:
+            raise ValueError("Columns of noise can be added to a table of numbers, not to texts.")
+        return _text_features(data, labelled)
+    if design == "raw":
+        return data.X
+    X = data.X
+    if design in NOISE:
+        rng = np.random.default_rng(labelled)  # new noise for each draw, the same for every method
+        X = np.hstack([X, rng.normal(size=(len(X), NOISE[design]))])
+    return StandardScaler().fit(X[labelled]).transform(X)
+
+
+def _text_features(data: Data, labelled: np.ndarray) -> sparse.csr_matrix:
+    """Normalised TF-IDF over 1,000 words, and the length over the longest labelled text's."""
     # The commonest words, with ties in alphabetical order: scikit-learn's own max_features breaks
     # ties by an unstable sort, which differs between processors.
     texts = [data.X[row] for row in labelled]

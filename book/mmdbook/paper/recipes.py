@@ -1,28 +1,39 @@
-"""A short name for all the code behind a fit, so that stored rows serve only the same code."""
+"""A short name for a trial and an estimator, so that stored rows serve only the same pair.
+
+The code inside ``mmdlib`` and ``mmdbook`` is not part of the name, or any edit to the library
+would refit every experiment. `make verify` checks the stored rows against that code.
+"""
 
 import ast
 import hashlib
 import inspect
+import sys
+import sysconfig
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from textwrap import dedent
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
+from sklearn.base import BaseEstimator
 
-from mmdbook.paper import protocol
-
-#: Raise an estimator's version when a change alters its numbers: its old fits are then not reused.
-VERSIONS = {"MKLQuantifier": 2, "MMDQuantifier": 2, "PEDR": 2, "SMOMKL": 1, "EM": 1}
+_OUR_PACKAGES = ("mmdlib", "mmdbook")
 
 
 def recipe(trial: Callable, estimator: Any) -> str:
-    """A hash of the trial's code, the protocol's version and the estimator.
+    """A hash of the trial's code and of the estimator.
 
-    Comments, docstrings and layout do not count. The values and functions that the trial takes
-    from its notebook do, so a reader who edits any of them gets a fresh run.
+    Comments, docstrings and layout do not count. Whatever either takes from the notebook or from
+    a reader's own files does, so a reader who edits any of that gets a fresh run.
     """
-    parts = [protocol.VERSION, *_code(trial, set()), _described(estimator)]
+    parts = [*_code(trial, set()), _described(estimator)]
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:10]
+
+
+def uses_own_files(value: Any) -> bool:
+    """Whether the value depends on code that a reader has imported from a file of their own."""
+    return cloudpickle.dumps(value) != _pickled_with_own_code(value)
 
 
 def _code(function: Any, seen: set[str]) -> Iterator[str]:
@@ -40,27 +51,59 @@ def _code(function: Any, seen: set[str]) -> Iterator[str]:
         value = namespace[name]
         if inspect.isfunction(value) and value.__globals__ is namespace:
             yield from _code(value, seen)
-        elif inspect.ismodule(value) or _is_imported(value):
-            yield value.__name__
         else:
             yield _described(value)
 
 
-def _is_imported(value: Any) -> bool:
-    is_code = inspect.isroutine(value) or inspect.isclass(value)
-    return is_code and getattr(value, "__module__", None) != "__main__"
-
-
 def _described(value: Any) -> str:
-    """Plain values and the paper's estimators read the same everywhere. The rest is pickled."""
+    """Plain values, installed code and our estimators read the same on every machine.
+
+    Anything else is pickled.
+    """
     if isinstance(value, str | int | float | None):
         return repr(value)
     if isinstance(value, tuple | list):
         return repr([_described(item) for item in value])
+    if _is_installed_code(value):
+        return value.__name__
     kind = type(value)
-    if kind.__module__.startswith("mmdlib.") and kind.__name__ in VERSIONS:
+    if isinstance(value, BaseEstimator) and kind.__module__.partition(".")[0] in _OUR_PACKAGES:
         defaults = kind().get_params(deep=False)
         given = {name: _described(item) for name, item in value.get_params(deep=False).items()}
         changed = {name: text for name, text in given.items() if text != _described(defaults[name])}
-        return f"{kind.__name__} {VERSIONS[kind.__name__]} {changed}"
-    return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
+        return f"{kind.__name__} {changed}"
+    return hashlib.sha256(_pickled_with_own_code(value)).hexdigest()
+
+
+def _is_installed_code(value: Any) -> bool:
+    """Whether the value is a module of an installed package, or one of its functions or classes."""
+    if inspect.ismodule(value):
+        return not _is_own_file(value)
+    if not (inspect.isroutine(value) or inspect.isclass(value)):
+        return False
+    module = sys.modules.get(getattr(value, "__module__", None) or "__main__")
+    # A lambda or a bound method is not known by its name alone.
+    is_named = getattr(module, value.__name__, None) is value
+    return is_named and module.__name__ != "__main__" and not _is_own_file(module)
+
+
+def _is_own_file(module: Any) -> bool:
+    """Whether this is a Python file outside the standard library and the installed packages."""
+    if not isinstance(module, ModuleType) or module.__name__.partition(".")[0] in _OUR_PACKAGES:
+        return False
+    path = Path(vars(module).get("__file__") or "")
+    in_a_package = bool({"site-packages", "dist-packages"} & set(path.parts))
+    in_python = path.is_relative_to(sysconfig.get_path("stdlib"))
+    return path.suffix == ".py" and not in_a_package and not in_python
+
+
+def _pickled_with_own_code(value: Any) -> bytes:
+    """A pickle that holds the code of a reader's own files, where a plain one holds only names."""
+    own = [m for name, m in list(sys.modules.items()) if _is_own_file(m) and m.__name__ == name]
+    for module in own:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return cloudpickle.dumps(value)
+    finally:
+        for module in own:
+            cloudpickle.unregister_pickle_by_value(module)
