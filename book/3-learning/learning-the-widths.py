@@ -176,7 +176,7 @@ glue("widths-trials", trials)
 glue("widths-off", off_by, ".0%")
 
 # %% [markdown]
-# The prediction follows the measured error to within {glue:text}`widths-off` ({numref}`widths-prediction`). The test sets reuse a small pool of rows, whose own sampling error is not in $V$, so we expect it to be a little low. It needs no training sets and no quadratic program, and it is a smooth function of the widths.
+# The prediction follows the measured error to within {glue:text}`widths-off` ({numref}`widths-prediction`). The test sets reuse a small pool of rows, whose own sampling error is not in $V$, so we expect $V$ to be a little low. The prediction needs no training sets and no quadratic program, and it is a smooth function of the widths.
 #
 # ## The gradient
 #
@@ -326,8 +326,8 @@ table(means.assign(**{"s.e.": gains.sem()}))
 # ## The answer
 #
 # Yes. The labelled rows predict the squared error of the estimate, the prediction is differentiable in the widths, and a few steps of descent find widths that suit the columns, whatever their units.
-# The gain over the median width on standardised columns depends on how unequal the columns are in what they tell. Where all tell about as much, or there are more columns than rows, the extra parameters add variance and can do harm.
-# {doc}`../4-experiments/when-learning-helps` measures this on the paper's data sets.
+# The gain over the median width on standardised columns depends on how unequal the columns are in what they tell. Where all tell about as much, the extra parameters add variance and can do harm. On text, with more words than labelled rows, the error can be twice the median width's.
+# {ref}`The experiments <helps-widths>` measure both.
 #
 # ## Exercises
 #

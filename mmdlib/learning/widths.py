@@ -24,14 +24,14 @@ def learn_widths(X: Rows, y: ArrayLike, random_state: Seed = None) -> Gaussian:
     squared error :math:`V`: its variance, plus the squared bias from each row's product with
     itself. Up to 25 steps of L-BFGS minimise
 
-    .. math:: \log V(\sigma) + \frac{8}{n} \sum_f (t_f - \bar t)^2,
-              \qquad t_f = \log (\sigma_f / s_f),
+    .. math:: \log V(\sigma) + \frac{8}{n} \sum_f (t_f - \bar t)^2
 
-    from :math:`t = 0`. Here :math:`s_f` is the column's mean distance from its median, over the
-    rows that differ from it, times the median width in those units. So the columns need no
-    scaling. A column with under five such rows is ignored, and :math:`n` is at most five times
-    their mean number. These are heuristics, and on text or with weak signals the median width can
-    be better. See :doc:`/book/3-learning/learning-the-widths`.
+    over :math:`t_f = \log (\sigma_f / s_f)`, from zero. Here :math:`s_f` is the column's mean
+    distance from its median, over the rows that differ from it, times the median width in those
+    units. So the columns need no scaling. A column with under five such rows is ignored, and
+    :math:`n` is at most five times their mean number. These are heuristics, for tables: on word
+    counts the error can be twice the median width's. With weak signals it can be a little larger.
+    See :doc:`/book/3-learning/learning-the-widths`.
 
     Parameters
     ----------
@@ -119,22 +119,23 @@ def log_error(Z: Rows, codes: Codes, sizes: Codes) -> tuple[float, Array]:
     """
     members, norms = np.eye(len(sizes))[codes], squared_norms(Z)
     others = members.sum(axis=0) - members
-    strips = []
-    for tile in tiles(Z, _TILE):
-        squares = dense(-2 * Z[tile] @ Z.T)
-        squares += norms
-        squares += norms[tile, None]
-        K = decays(squares, 0.5)
-        np.fill_diagonal(K[:, tile], 0)
-        strips.append((tile, K, K @ members))
-    V, by_score = _squared_error(np.vstack([sums for *_, sums in strips]) / others, codes, sizes)
+    strips, sums = [], np.zeros_like(members)
+    for tile in tiles(Z, _TILE):  # K is symmetric, so only the pairs i < j are kept
+        later = slice(tile.start, None)
+        K = decays(dense(-2 * Z[tile] @ Z[later].T) + norms[later] + norms[tile, None], 0.5)
+        K[:, :_TILE] = np.triu(K[:, :_TILE], 1)
+        sums[tile] += K @ members[later]
+        sums[later] += K.T @ members[tile]
+        strips.append((tile, later, K))
+    V, by_score = _squared_error(sums / others, codes, sizes)
 
+    left, right = np.c_[by_score / others, members], np.c_[members, by_score / others]
     totals, products = np.zeros(len(codes)), np.zeros(Z.shape[1])
-    for tile, K, _ in strips:
-        K *= (by_score[tile] / others[tile]) @ members.T  # now K_ij ∂V/∂K_ij
+    for tile, later, K in strips:
+        K *= left[tile] @ right[later].T  # now K_ij (∂V/∂K_ij + ∂V/∂K_ji)
         totals[tile] += K.sum(axis=1)
-        totals += K.sum(axis=0)
-        products += (Z[tile] * (K @ Z)).sum(axis=0)
+        totals[later] += K.sum(axis=0)
+        products += (Z[tile] * (K @ Z[later])).sum(axis=0)
     return np.log(V), (totals @ (Z * Z) - 2 * products) / V
 
 

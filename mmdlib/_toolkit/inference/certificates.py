@@ -114,7 +114,7 @@ def certified_limits(
     classes = np.arange(len(mean))
     threshold = np.log(2 / (1 - level))
     # Column y turns the scores into one whose pilot mean is 1 in class y and 0 in the others.
-    unmix = np.linalg.pinv(averaging_matrix(pilot.codes) @ pilot.scores, rtol=1e-6)
+    unmix: Any = np.linalg.pinv(averaging_matrix(pilot.codes) @ pilot.scores, rtol=1e-6)
 
     lower, upper = np.empty((2, len(classes)))
     for y in classes:
