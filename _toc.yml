@@ -74,6 +74,7 @@ parts:
     chapters:
       - file: book/8-reference/glossary
       - file: book/8-reference/paper-map
+      - file: book/8-reference/audit-files
       - file: book/8-reference/errata
       - file: book/8-reference/data-sets
       - file: book/8-reference/reproducing

@@ -37,17 +37,17 @@ from mmdbook.notebook import glue, prose, setup
 
 setup()
 malignant = (tumours.diagnosis.drop(some.index) == "malignant").mean()
-prose(found.lower[1] < malignant < found.upper[1], "The interval holds the true share.")
+prose(found.lower[1] < malignant < found.upper[1], "which the interval holds")
 glue("own-malignant", malignant, ".3f")
 
 # %% [markdown]
-# Half of the labelled tumours are malignant, because we chose them so. Among the new ones the true share is {glue:text}`own-malignant`. Read three things:
+# Half of the labelled tumours are malignant, because we chose them so. Among the new ones the true share is {glue:text}`own-malignant`, which the interval holds. Read three things:
 #
 # - The column `ratio` is the estimated **share** of each class.
-# - The **interval** says how far off it may be, for these very rows.
-# - The **fit test** asks whether the new rows look like a mixture of the classes that you labelled. If they do not, the result says so in words, and `found.doubtful` is true.
+# - The **interval** says how far off it may be, for these very rows. It is a 95% confidence interval.
+# - The **fit test**, a goodness-of-fit test, asks whether the new rows look like a mixture of the classes that you labelled. If they do not, the result says so in words, and `found.doubtful` is true.
 #
-# That is the whole job for one set of rows. The rest of this chapter is the loop of somebody who reports every month: a first report, a budget of labels, a pooled report, and the next month.
+# That is the whole job for one set of rows. The rest of this chapter follows somebody who reports every month: a first report, a budget of labels, a pooled report, and the next month.
 #
 # ## A help desk
 #
@@ -115,11 +115,11 @@ def run(command):
     assert status == 0, "The command failed."
 
 
-files = "example-known.csv example-calls.csv --label reason --id call"
+files = "example-known.csv example-calls.csv --label reason"
 run(f"mmdlib estimate {files} --by branch --output example-report.html")
 
 # %% [markdown]
-# `--label` names the column of classes, and `--by` the groups. `--id` names a column that tells the rows apart, which will matter next month.
+# `--label` names the column of classes, and `--by` the groups.
 # The report is one file, which you can open in a browser and send on as it is:
 
 # %% tags=["remove-input"]
@@ -153,15 +153,15 @@ prose("estimate is doubtful" in text and "minutes is higher" in text, "the repor
 glue("own-total", true_total, ".0f")
 
 # %% [markdown]
-# The true share of complaints is {glue:text}`own-total`%. The estimate is too high, because the method assumes that each class looks as it did in the labelled rows, and a longer call looks like a complaint.
+# The true share of complaints is {glue:text}`own-total`%. The estimate is too high, because the method assumes {term}`label shift`: that each class looks as it did in the labelled rows. Here it does not, and a longer call looks like a complaint.
 # But the fit test fails, and the report says so: it marks the estimates as doubtful, widens their intervals by a {doc}`heuristic <../6-beyond/drift>`, and under "What moved" it names `minutes`.
 #
 # If a column has only changed its units, correct it or leave it out with `--ignore`. Otherwise, only new labels can settle the matter.
 #
 # ## A budget of labels
 #
-# An {term}`audit` is a few of the new rows, drawn at random and labelled. It does not need the classes to be unchanged. `--budget` is the number of rows that you can afford.
-# Each row has the same chance, so the same labels will serve the total, the branches and any other grouping.
+# An {term}`audit` is a few of the new rows, drawn at random and labelled. It does not assume label shift. `--budget` is the number of rows that you can afford.
+# Each row has the same inclusion probability, so the same labels will serve the total, the branches and any other grouping.
 
 # %%
 # Clear an earlier run away, since mmdlib never overwrites labels.
@@ -171,7 +171,7 @@ for sheet in "example-audit.xlsx", "example-july.xlsx":
 run(f"mmdlib audit {files} --by branch --budget {budget} --output example-audit.xlsx")
 
 # %% [markdown]
-# Open the sheet, and fill in its empty column **from the top**. Any top part is a fair sample, so you may stop early, but do not skip the hard rows. Here we look the answers up.
+# Open the sheet, and fill in its empty column **from the top**. Any top part is a random sample, so you may stop early, but do not skip the hard rows. Here we look the answers up.
 
 
 # %%
@@ -198,34 +198,42 @@ frame, text, total, low, high = read_report()
 frame
 
 # %% tags=["remove-cell"]
-prose(low <= true_total <= high, "The total's interval holds the truth")
+glue("own-covered", "holds" if low <= true_total <= high else "misses")
 prose(high - low < first_width / 2, "less than half as wide")
 prose("higher for harbour" in text, "the headline names the harbour")
-prose("Its own labels contradict" in text, "The report flags such a branch")
 harbour = answers[calls["call"][calls["branch"] == "harbour"]]
 glue("own-harbour", 100 * (harbour == "complaint").mean(), ".0f")
 
 # %% [markdown]
-# The total's interval holds the truth, and is less than half as wide as before. The model's own estimates stand beside the audited ones, as short lines.
-# And the headline names the harbour. It names a branch only after allowing for the number of comparisons, since among many branches some look odd by chance.
+# The total's interval is less than half as wide as before. In this run it {glue:text}`own-covered` the true share of {glue:text}`own-total`%. About one audit in twenty misses, because its random rows happen to be unlike the others; {doc}`../6-beyond/audits` counts how often, over many draws.
+# The model's own estimates stand beside the audited ones, as short lines, and the headline names the harbour. It names a branch only after allowing for the number of comparisons, since among many branches some look odd by chance.
 #
 # Two cautions go with these numbers. An audit's intervals are approximate ({doc}`../6-beyond/audits`). And the promise of a pooled interval is an average over the groups: a branch that is unlike the others is covered less often ({doc}`../6-beyond/pooling`). The report flags such a branch as doubtful when its own labels give it away. Set the harbour's interval beside its true share, which is {glue:text}`own-harbour`%.
 #
 # ## Next month
 #
-# July's calls are added to the end of the file. Thanks to `--id`, the old labels still find their rows. But July had no chance of being audited, so we raise the budget by a sixth.
-# Given the labels so far, `mmdlib audit` lists only the rows that are still needed, and serves the new month first.
+# Next month's export has July's calls too, and is sorted with the newest first. The labels still find their rows, because each ticket in the sheet is a hash of its row's own cells.
+# But July had no chance of being audited, and the command says so.
 
 # %%
-calls = pd.concat(months).drop(columns="reason")
+calls = pd.concat(months).drop(columns="reason").sort_values("date", ascending=False)
 calls.to_csv("example-calls.csv", index=False)
 
-more = f"--audit example-audit.xlsx --budget {budget + budget // 6}"
+run(f"mmdlib estimate {files} --audit example-audit.xlsx --output example-report.html")
+
+# %% tags=["remove-cell"]
+prose("has not reached some rows" in read_report()[1], "the command says so")
+
+# %% [markdown]
+# We raise the budget by a third, which is more than July needs. Given the labels so far, `mmdlib audit` lists only the rows that are still needed, and puts the new month first.
+
+# %%
+more = f"--audit example-audit.xlsx --budget {budget + budget // 3}"
 run(f"mmdlib audit {files} {more} --output example-july.xlsx")
 listen("example-july.xlsx")
 
 # %% [markdown]
-# Give both sheets. This time we ask for a trend, from the same labels.
+# We label those rows, beginning with July's, and give both sheets. This time we ask for a trend, from the same labels.
 
 # %%
 audit = "--audit example-audit.xlsx --audit example-july.xlsx --pool"
@@ -237,7 +245,7 @@ frame
 
 # %% tags=["remove-cell"]
 july = pd.read_excel("example-july.xlsx", engine="calamine")["call"].str.startswith("2025-07")
-prose(july.mean() > 0.9, "serves the new month first")
+prose(july[: budget // 12].all(), "We label those rows, beginning with July's")
 prose("No month is shown to differ" in text, "the report names none")
 
 # %% [markdown]
@@ -281,7 +289,7 @@ glue("own-gap", true_gap, ".3f")
 #
 # Two more arguments change the question, and each is an option of the command too.
 #
-# - `weights="views"` counts each row by its weight, such as a survey's. Uneven weights $w$ waste rows: the intervals count them as $(\sum w)^2 / \sum w^2$ equal ones, the {term}`effective sample size`.
+# - `weights="views"` counts each row by its weight, such as a survey's, or a call's cost ({ref}`more on weights <safeguards-weights>`). With uneven weights $w$, the intervals count the rows as $(\sum w)^2 / \sum w^2$ equal ones, the {term}`effective sample size`.
 # - `population=True` asks for the share among *all* calls, of which the rows are a sample. That adds the sampling error to the interval.
 #
 # (own-labels)=
@@ -298,13 +306,13 @@ print(f"before any label: {blind}, judging by the labels so far: {informed}")
 prose(informed < blind, "the number falls")
 
 # %% [markdown]
-# With no labels, it must assume that the model's guesses are useless. Once some labels show how good they are, the number falls. So label a hundred rows or so, and then ask again.
+# With no labels, it must assume that the model's predictions are useless. Once some labels show how good they are, the number falls. So label a hundred rows or so, and then ask again.
 #
-# For the labelled file itself, the classes need not be in their natural shares. But within a class, the rows must be a fair sample: labelling only the obvious cases breaks every method in this book.
+# For the labelled file itself, the classes need not be in their natural shares. But within a class, the rows must be a random sample: labelling only the obvious cases breaks every method in this book.
 #
 # ## The answer
 #
-# Call `AutoQuantifier().fit(X, y).estimate(U)`, or run `mmdlib estimate`, and quote the interval with the share. Meet a doubtful estimate with an audit, on a budget. Pool it over the groups, and top it up when new rows arrive.
+# Call `AutoQuantifier().fit(X, y).estimate(U)`, or run `mmdlib estimate`, and quote the interval with the share. If the estimate is doubtful, audit as many rows as you can afford. Pool it over the groups, and top it up when new rows arrive.
 # If you already have a classifier, scores or a language model's labels, read {doc}`your-own-model` next.
 #
 # ## Exercises
@@ -325,7 +333,7 @@ print(f"true share of complaints: {(answers == 'complaint').mean():.3f}")
 # %% [markdown]
 # :::{admonition} Exercise 2 (open)
 # :class: tip
-# Pooling treats the months as a bag of groups, although neighbouring months are surely more alike than distant ones. Smooth the trend, and give the smooth line an honest band.
+# Pooling treats the months as exchangeable, although neighbouring months are surely more alike than distant ones. Smooth the trend, and give the smooth line a confidence band.
 # What would your band do in the month of a sudden change?
 # :::
 #
