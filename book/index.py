@@ -45,6 +45,11 @@ model = AutoQuantifier(random_state=0).fit(X[:300], y[:300])
 print(model.estimate(X[300:]))
 print(f"The true share of class 1 is {y[300:].mean():.3f}.")
 
+# %% [markdown]
+# ## What we found
+#
+# The book is a companion to {cite:t}`iyer2014` and to {cite:t}`sriperumbudur2009`. It derives and checks their results, reruns the experiments, and then goes further. Ratios of errors come with 95% intervals.
+
 # %% tags=["remove-cell"]
 from mmdbook import sources
 from mmdbook.comparison import scores
@@ -52,25 +57,33 @@ from mmdbook.notebook import glue, prose
 from mmdbook.paper.curves import Errors
 
 errors = Errors()
-prose(errors.ratio("MMD", "SMO-MKL", UCI).high < 1, "Matching means beats counting.")
-prose(errors.ratio("MMD-MKL", "MMD", UCI).high < 1, "Learning beats cross-validation.")
-prose(errors.ratio("MMD-MKL", "MMD (median)", UCI).high > 1, "It does not beat the median width.")
+matching = errors.ratio("MMD", "SMO-MKL", UCI)
+prose(matching.high < 1, "Matching means beats counting")
+prose(errors.ratio("MMD", "SMO-MKL", ["ionosphere"]).low > 1, "On Ionosphere alone it loses.")
+glue("welcome-matching", matching)
+
+raw = errors.ratio("MMD-MKL", "MMD (median)", UCI, "raw")
+standardised = errors.ratio("MMD-MKL", "MMD (median)", UCI)
+prose(raw.high < 1, "Learning the kernel helps when the columns' scales are wrong.")
+prose(standardised.high > 1, "On standardised columns it gains nothing")
+glue("welcome-raw", raw)
+glue("welcome-standardised", standardised)
+
 groups = scores.by_group(scores.ratios())["held out"]
-glue("welcome-auto", 1 - groups[scores.UNTUNED].max(), ".0%")
+glue("welcome-auto", groups[scores.UNTUNED].max(), ".2f")
+glue("welcome-hindsight", groups[scores.BEST], ".2f")
 real = sources.by_data_set()
+glue("welcome-real", len(real.coverage["By misfit"]))
 glue("welcome-worst", real.coverage["By misfit"].min(), ".0%")
 glue("welcome-lost", (real.error["By misfit"] > real.error[sources.best_of_quapy()]).sum())
 
 # %% [markdown]
-# ## What we found
-#
-# The book is a companion to {cite:t}`iyer2014` and to {cite:t}`sriperumbudur2009`. It derives and checks their results, reruns the experiments, and then goes further.
-#
 # - **The main theorem holds,** though its proof needs {doc}`one lemma <2-guarantees/lemma-2>` corrected. Its bound is too loose for an error bar.
-# - **Matching means beats counting** on {doc}`the paper's five small tables <4-experiments/what-reproduced>`, taken together and with balanced labels. Learning the kernel helps a little there, but does not beat a simple rule for the kernel's width. We lack the data on which the paper gained most.
-# - **A classifier's probabilities make a better kernel.** On twelve held-out data sets, with shifts that we arranged, {doc}`our estimator <6-beyond/better-estimator>` has {glue:text}`welcome-auto` less error than the best of nine untuned set-ups of the QuaPy library. It only ties with the best one picked afterwards for each data set.
-# - **On a new video, month or topic, the classes themselves change,** and matching loses most of its worth. The library {doc}`allows for this drift <6-beyond/drift>` by a heuristic with tuned constants. On the worst of seven real data sets, its 95% intervals held the truth {glue:text}`welcome-worst` of the time. On {glue:text}`welcome-lost` of the seven, {ref}`a plain QuaPy set-up had less error <drift-real>`.
-# - **A few new labels are the safest remedy.** The {term}`confidence interval` of an {doc}`audit <6-beyond/audits>` needs only that those rows were drawn at random. It is an approximation with tuned constants, so we measure how often it holds the truth. When there are many groups, {doc}`pooling <6-beyond/pooling>` their labels narrows each interval, for a promise that holds only on average over the groups.
+# - **Matching means beats counting** on {doc}`the paper's five small data sets <4-experiments/what-reproduced>`, taken together, standardised and with balanced labels: it has {glue:text}`welcome-matching` times the error. On Ionosphere alone it loses. We lack the data on which the paper gained most.
+# - **Learning the kernel helps when the columns' scales are wrong.** On those five sets as they come, the paper's learnt kernel has {glue:text}`welcome-raw` times the error of one Gaussian of the {term}`median width <median heuristic>`. On standardised columns it gains nothing: the ratio is {glue:text}`welcome-standardised`. The paper does not say whether it scaled its columns, and we added the unscaled runs after seeing the others. {doc}`4-experiments/when-learning-helps` has the other cases.
+# - **A classifier's probabilities make a better kernel.** On twelve held-out data sets, with shifts that we arranged, {doc}`our estimator <6-beyond/better-estimator>` has {glue:text}`welcome-auto` times the error of the best of nine untuned set-ups of the QuaPy library. Against the best one picked afterwards for each data set, the ratio is {glue:text}`welcome-hindsight`.
+# - **On a new video, month or topic, the classes themselves change,** and matching becomes biased. The library {doc}`allows for this drift <6-beyond/drift>` by a heuristic with tuned constants. On the worst of {glue:text}`welcome-real` real data sets, its 95% intervals held the truth {glue:text}`welcome-worst` of the time. On {glue:text}`welcome-lost` of them, {ref}`a plain QuaPy set-up had less error <drift-real>`.
+# - **A few new labels are the safest remedy.** The {term}`confidence interval` of an {doc}`audit <6-beyond/audits>` needs only that those rows were drawn at random. It is an approximation with tuned constants, so we measure how often it holds the truth. When there are many groups, {doc}`pooling <6-beyond/pooling>` their labels narrows the intervals, which then cover only on average over the groups.
 #
 # ## A map of the book
 #
