@@ -222,7 +222,8 @@ class Reader:
         self.faults += [*self.page.evaluate(SIDEWAYS), *self.page.evaluate(LEGIBILITY)]
         self.faults += self.page.evaluate(CONTRAST)
         copied = self.copy_everything()
-        self.faults += ["a copy button copies nothing"] * (not all(copied))
+        if not all(copied):
+            self.faults.append("a copy button copies nothing")
         prompts = map(PROMPT.search, filter(None, copied))
         self.faults += [f"copied prompt: {prompt[0]}" for prompt in prompts if prompt]
         return self.faults

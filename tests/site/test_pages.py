@@ -209,7 +209,7 @@ def test_every_verdict_leads_to_its_code_and_to_a_figure_of_the_data_that_it_res
         targets = {link["href"].partition("#")[2] for link in row.select("a")}
         assert ("size-shuttle" in targets) == ("shuttle" in claim.datasets)
         if "up to" in claim.text:
-            assert re.search(r"on [A-Z].*, (at the share|with) \d", row.select("td")[-1].text)
+            assert re.search(r"on [A-Z].*, (at the share|with) \d", row.select("td")[2].text)
 
 
 @pytest.mark.parametrize("page", CHAPTERS)
