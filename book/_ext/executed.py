@@ -44,6 +44,7 @@ def read_executed(app: Sphinx, page: str, source: list[str]) -> None:
     """Swap a chapter's text for its executed notebook, and say what its code needs and lacked."""
     if not (path := notebook_of(app, page)):
         return
+    app.env.note_dependency(str(path))  # a later build must read the page again if it was rerun
     notebook = nbformat.read(path, as_version=4)
     labels = folds.labels(notebook.cells)
     cells = []
