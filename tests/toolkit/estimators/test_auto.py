@@ -12,6 +12,8 @@ from sklearn.datasets import load_digits
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
 from mmdlib import AutoQuantifier, MKLQuantifier, MMDQuantifier, _compiled
@@ -61,9 +63,13 @@ def test_the_answer_depends_on_the_seed_alone(model, monkeypatch):
     np.testing.assert_allclose(sparsely, expected, atol=1e-9)
 
 
+# Shrinking the features a hundredfold multiplies the penalty by 10,000.
+UNDERCONFIDENT = make_pipeline(FunctionTransformer(lambda X: X / 100), LogisticRegression())
+
+
 @pytest.mark.parametrize(
     "classifier",
-    [LogisticRegression(C=1e-4), GaussianNB(), LinearSVC(), RandomForestClassifier(20)],
+    [UNDERCONFIDENT, GaussianNB(), LinearSVC(), RandomForestClassifier(20)],
 )
 def test_a_classifier_of_ones_own_is_copied_seeded_and_recalibrated(classifier):
     X, y = blobs([80] * 3, np.random.default_rng(3))

@@ -149,6 +149,6 @@ def test_a_search_passes_groups_on_when_asked_to():
     X, y = blobs([90, 60], 0, 2)
     with config_context(enable_metadata_routing=True):
         model = AutoQuantifier(0, classifier=LogisticRegression()).set_fit_request(groups=True)
-        search = GridSearchCV(model, {"classifier__C": [1]}, cv=StratifiedKFold(2))
+        search = GridSearchCV(model, {"classifier__tol": [1e-4]}, cv=StratifiedKFold(2))
         search.fit(X, y, groups=np.arange(150) % 5)
     assert search.best_estimator_.scorer_.source_model is not None
