@@ -31,11 +31,13 @@ from mmdlib._toolkit.tables.names import quoted
 
 def summarise(scorer: Scorer, U: Any, **given: Any) -> Groups:
     """Return the summary of each group of U. `given` may hold by, weights, audit and chances."""
+    scorer.prepare()
     return _read(scorer, U, _summary, **given)
 
 
 def predict(scorer: FittedScorer, U: Any) -> Array:
     """Return the shares alone, without the sums that only intervals and doubts need."""
+    scorer.prepare_for_predict()
     [(_, summary)] = _read(scorer, U, FittedScorer.summarise_for_predict)
     return scorer.predict(summary)[0]
 
@@ -46,7 +48,6 @@ def _read(scorer: Any, U: Any, summary: Callable[[Any, Block], Summary], **given
     Few sets need the scorer that counts repeats once. Rows in memory are therefore read for it
     only on demand, in a second pass. A stream has only one pass, in which both scorers read it.
     """
-    scorer.prepare()
     on_demand = scorer.repeats and streaming.in_memory(U)
     reader = scorer
     if on_demand:

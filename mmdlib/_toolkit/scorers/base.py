@@ -158,6 +158,10 @@ class FittedScorer(Scorer):
     def prepare(self) -> None:
         _ = self.fit_test, self.relevant_test
 
+    def prepare_for_predict(self) -> None:
+        """Build only what `summarise_for_predict` would."""
+        _ = self.findings
+
     @cached_property
     def _digests(self) -> pd.Index:
         return pd.Index(digests(self.labelled.rows)).unique()

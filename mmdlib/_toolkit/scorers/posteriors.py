@@ -91,6 +91,16 @@ class PosteriorScorer(FittedScorer):
     def __call__(self, rows: Rows) -> Array:
         return self.posteriors(rows)
 
+    @property
+    def _predict_tests_fit(self) -> bool:
+        """Whether the misfit can change the shares, or the judgement of repeats."""
+        return bool(self.drift and (self.randomness or self.repeats))
+
+    def prepare_for_predict(self) -> None:
+        super().prepare_for_predict()
+        if self._predict_tests_fit:
+            self.prepare()
+
     def with_scores(self, block: Block) -> Block:
         if len(self.classes) > _FEW_CLASSES:
             return block
@@ -108,8 +118,7 @@ class PosteriorScorer(FittedScorer):
             part = block[tile]
             scores = self(part.rows) if part.scores is None else part.scores
             found = Summary.of(part, tabulate(scores, part.weights))
-            tested = self.drift and (self.randomness or self.repeats)
-            return self._with_landmarks(found, part) if tested else found
+            return self._with_landmarks(found, part) if self._predict_tests_fit else found
 
         return ordered_sum(summary, tiles(block.rows, _BLOCK), threads=self.classifier is None)
 

@@ -113,3 +113,11 @@ def test_a_failure_of_cvxpy_names_the_remedy(monkeypatch, cp):
     rows = np.random.default_rng(0).normal(size=(40, 2))
     with pytest.raises(ValueError, match="smaller C"):
         MKLQuantifier(0, solver="sdp", C=1e9, beta=0.5).fit(rows, np.arange(40) % 2)
+
+
+def test_predict_builds_nothing_that_only_intervals_need():
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1], 40)
+    rows = rng.normal(size=(80, 2)) + 2 * labels[:, None]
+    model = MKLQuantifier(0, C=10, beta=0.5).fit(rows, labels)
+    model.predict(rows)
+    assert not {"fit_test", "_cross_fitted"} & vars(model.scorer_).keys()
