@@ -48,7 +48,7 @@ labelled = (rng.random(len(y)) < 0.5) & (y < 5)
 model = AutoQuantifier(random_state=seed).fit(X[labelled], y[labelled])
 found = model.estimate(X[~labelled & (y < 3)])
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "bars-digits", "caption": "The result of `found.plot()`, with the true shares added as crosses. The two absent digits get intervals that start at zero."}, "image": {"alt": "Five horizontal intervals, three near one third and two at zero, each containing a cross."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "bars-digits", "caption": "The result of `found.plot()`, with the true shares added as crosses. Each interval holds its cross, and the two absent digits get intervals that start at zero."}, "image": {"alt": "Five horizontal intervals, three near one third and two at zero, each containing a cross."}}
 truth = np.bincount(y[~labelled & (y < 3)], minlength=5) / found.rows
 prose(np.all((found.lower <= truth) & (truth <= found.upper)), "Each interval holds its cross.")
 found.plot().plot(truth, range(5), "kx", markersize=11, clip_on=False, zorder=5)
@@ -193,7 +193,7 @@ larger = larger[larger.dataset.isin(data.TWO_CLASSES)]
 rivals = mean_by(larger, "method").loc[[*methods, *jobs.BOOTSTRAPS], ["covered", "width", "error"]]
 of_U, of_both = (rivals.loc[name] for name in jobs.BOOTSTRAPS)
 prose(of_U.covered < 0.92 < of_both.covered, "Resampling both samples mends the shortfall.")
-prose(0.8 < rivals.width["Auto"] / of_both.width < 1.1, "They are about as wide as Auto's.")
+prose(0.8 < rivals.width["Auto"] / of_both.width < 1.1, "with intervals about as wide as Auto's")
 table(rivals, {"covered": ".1%"})
 
 # %% [markdown]
@@ -263,8 +263,8 @@ power = unseen.alarms.unstack().loc[[*draws.SEPARABLE, *draws.OVERLAPPING]]
 power = power.rename(columns=lambda new: f"{float(new):.0%} new")
 caught = power["20% new"]
 glue("bars-power", caught[list(draws.SEPARABLE)].mean(), ".0%")
-prose(caught["shuttle"] < 0.5, "On Shuttle a new class is caught less than half of the time.")
-prose(caught[list(draws.OVERLAPPING)].max() < 0.2, "Among overlapping classes it is missed.")
+prose(caught["shuttle"] < 0.5, "on Shuttle less than half of the time")
+prose(caught[list(draws.OVERLAPPING)].max() < 0.2, "it is almost always missed")
 
 formats = {"rows": ",.0f"} | dict.fromkeys(power.columns, ".0%")
 power.insert(0, "rows", unseen.rows.unstack().iloc[:, -1])

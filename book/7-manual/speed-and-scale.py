@@ -3,7 +3,7 @@
 #
 # **How fast is it, and how large can the data be?**
 #
-# All the benchmarks are on this page. They are stored from `make bench`, which ran on {glue:text}`speed-hardware`. Times are wall-clock seconds once the compiled code is loaded.
+# All the benchmarks are on this page. They are stored from `make bench`, which ran on {glue:text}`speed-hardware`. Unless a section says otherwise, times are wall-clock seconds once the compiled code is loaded.
 # The first large job on a machine also compiles it, which takes some seconds and is cached. Where nothing can be written, each process compiles afresh.
 
 # %% tags=["parameters"]
@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 
 from mmdbook import results
+from mmdbook.comparison import data
 from mmdbook.notebook import PALETTE, colour, glue, marker, prose, setup, table
 from mmdlib import AutoQuantifier, MMDQuantifier
 from mmdlib.kernels import Gaussian
@@ -50,7 +51,7 @@ for key, ratio in zip(
 table(seconds.rename_axis("seconds"))
 
 # %% [markdown]
-# That is {glue:text}`speed-sums-small` and {glue:text}`speed-sums-large` times faster than scikit-learn. The bare matrix product is what any method that forms all the distances must pay. Three ideas close the gap to it.
+# That is {glue:text}`speed-sums-small` and {glue:text}`speed-sums-large` times faster than scikit-learn. The table's bare matrix product is a lower bound for any method that forms all the distances. Three ideas bring us near it.
 #
 # **One exponential serves thirteen kernels.** Each $2\sigma^2$ is half the last, so each kernel value is the square of the last.
 
@@ -80,7 +81,7 @@ table(
 )
 
 # %% [markdown]
-# And one solve, from the same tables, until the objective is within 1% of the optimum, and within the library's tolerance of 0.01%. The paper's arrangement adds one constraint per round and descends along subgradients; it is stopped after 40 seconds. Ours adds one for every set, and reuses a linear program.
+# The next table times the optimisation alone, until the objective is within 1% of the optimum, and within the library's tolerance of 0.01%. The paper's arrangement adds one constraint per round and descends along subgradients; it is stopped after 40 seconds. Ours adds one for every set, and reuses a linear program.
 
 # %% tags=["hide-input"]
 solves = learning[learning.task != "whole fit"].set_index(["case", "goal", "task"])[
@@ -95,8 +96,23 @@ table(
 )
 
 # %% [markdown]
-# Ours reaches the optimum at least {glue:text}`speed-solver` times faster. If a rough answer will do, its lead can be as little as {glue:text}`speed-solver-rough` times.
+# Ours reaches the optimum at least {glue:text}`speed-solver` times faster. To within 1%, it is at least {glue:text}`speed-solver-rough` times faster.
 #
+# The last table sets {func}`~mmdlib.learning.learn_widths`, which learns one width for each column, beside {func}`~mmdlib.learning.learn_kernel`, in processor seconds. It is the quicker wherever both ran. It learns from at most 1,600 rows, so its memory stays under 1 GB.
+
+# %% tags=["hide-input"]
+widths = results.load("bench_kernel_widths").set_index("case")
+prose(
+    not (widths.learn_widths >= widths.learn_kernel).any(), "It is the quicker wherever both ran."
+)
+prose(widths.peak_mb.max() < 1000, "Its memory stays under 1 GB.")
+table(
+    widths.rename(columns={"columns": "features", "peak_mb": "peak MB"}),
+    dict.fromkeys(["classes", "rows", "features", "peak MB"], ",.0f")
+    | dict.fromkeys(["learn_widths", "learn_kernel"], ".1f"),
+)
+
+# %% [markdown]
 # ## Beside QuaPy
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "speed-predict", "caption": "Time to predict, from 600 labelled rows in unequal classes. EDx is QuaPy's energy-distance method, the nearest relative of plain MMD. EMQ and PACC run over logistic regression, and are faster than AutoQuantifier. KDEyML and the second EMQ run over a random forest, as AutoQuantifier does in part."}, "image": {"alt": "Two panels of eight rising lines on logarithmic axes. KDEyML is the slowest, and PACC and EMQ the fastest, with the two mmdlib estimators between."}}
@@ -134,15 +150,43 @@ pairs = [("AutoQuantifier", rival) for rival in ("KDEyML", "EMQ (forest)", "EMQ"
 speedups = pd.DataFrame(
     {f"{ours} against {rival}": largest.loc[rival] / largest.loc[ours] for ours, rival in pairs}
 ).T
-prose((speedups.iloc[0] > 3).all(), "AutoQuantifier is several times faster than KDEyML.")
+prose((speedups.iloc[0] > 3).all(), "is several times faster than KDEyML")
 prose((speedups.iloc[1] > 0.9).all(), "It keeps up with EMQ over a forest.")
 prose((speedups.iloc[2:4] < 1).all(axis=None), "EMQ and PACC over logistic regression are faster.")
 table(speedups.rename_axis("times as fast"), ".2f")
 
 # %% [markdown]
-# `AutoQuantifier` is several times faster than KDEyML. It keeps up with EMQ over a forest, although it runs two kernel regressions and the fit test beside its own forest. It uses both cores, where QuaPy's forest is left at its default of one. EMQ and PACC over logistic regression are faster, by far.
+# `AutoQuantifier` is several times faster than KDEyML. It keeps up with EMQ over a forest, although it runs two kernel regressions and the goodness-of-fit test as well as its own forest. But it uses both cores, where QuaPy's forest is left at its default of one. EMQ and PACC over logistic regression are faster, by far.
 #
-# Fitting `AutoQuantifier` grows at most linearly with the labelled rows, because its regressions use a fixed number of centres and each tree a limited sample. On ten generated features:
+# ### Small sets
+#
+# Most calls are on a few hundred rows, where fixed costs matter more than the cost per row. The next table divides the time of `predict` by that of EMQ over a forest, both on one thread. Each data set has up to 1,000 labels, and keeps its repeated rows.
+
+# %% tags=["hide-input"]
+small = results.load("bench_small_sets")
+small["ratio"] = small.seconds / small.emq_seconds
+small["case"] = small.rows.astype(str) + " rows, " + small.form
+glue("speed-small-mean", small.ratio.mean(), ".2f")
+glue("speed-small-worst", small.ratio.max(), ".1f")
+glue("speed-small-time", 1000 * small.seconds.median(), ".0f")
+by_table = small.pivot(index="table", columns="case", values="ratio").rename(index=data.title)
+table(by_table.rename_axis("time over EMQ's", columns=None), ".2f")
+
+# %% tags=["remove-cell"]
+groups = results.load("bench_groups").set_index("groups").seconds
+glue("speed-groups-few", groups[20], ".2f")
+glue("speed-groups-many", groups[2000], ".1f")
+glue("speed-groups-ratio", groups[2000] / groups[20], ".0f")
+
+# %% [markdown]
+# The median call takes {glue:text}`speed-small-time` ms. The ratio is {glue:text}`speed-small-mean` on average, and {glue:text}`speed-small-worst` at worst.
+#
+# `estimate_groups` scores each row once, and then computes an estimate, intervals and a test for each group. On 20,000 generated rows and one thread, it takes {glue:text}`speed-groups-few` s for 20 groups and {glue:text}`speed-groups-many` s for 2,000, or {glue:text}`speed-groups-ratio` times as long.
+#
+# ### Many labels
+#
+# The time to fit `AutoQuantifier` grows at most linearly with the labelled rows, because its regressions have a fixed number of centres, and each tree chooses its splits on a sample of limited size.
+# Beyond 1,000 labels it {doc}`adds two kinds of trees <../6-beyond/better-estimator>`, which makes both fitting and prediction slower. On ten generated features and three classes:
 
 # %% tags=["hide-input"]
 fit = results.load("bench_fit").set_axis(["labelled rows", "seconds", "peak MB"], axis=1)
@@ -152,7 +196,7 @@ table(fit, {"labelled rows": ",d", "seconds": ".1f"})
 # ## A quick start, and many classes
 #
 # No run can take less than the time to import pandas and `sklearn.ensemble`, which we call the floor. The command reads 400 labelled and 2,000 unlabelled rows.
-# So small a job runs plain NumPy in place of the compiled loops, and the first command compiles nothing. The other lines are fits, on ten generated features; their memory includes an `estimate`.
+# A job this small runs plain NumPy in place of the compiled loops, so even the first command compiles nothing. The other lines are fits, on ten generated features; their memory includes an `estimate`.
 
 # %% tags=["hide-input"]
 limits = results.load("bench_limits")[["job", "seconds", "floors", "peak_mb"]]
@@ -204,20 +248,20 @@ table(
 # %% tags=["remove-cell"]
 tests = results.load("bench_two_sample").set_index(["case", "method"])
 timed, large = tests.seconds["time"], tests.loc["large", "generalized"]
-prose(large.difference < 1e-9, "The statistic agrees with the plain sum.")
+prose(large.difference < 1e-9, "Its statistic agrees with the plain sum")
 glue("speed-test-ours", timed["generalized"], ".2f")
 glue("speed-test-hyppo", timed["hyppo"], ".1f")
 glue("speed-test-large", large.seconds, ".0f")
 glue("speed-test-memory", large.peak_mb, ".0f")
 
 # %% [markdown]
-# All the shuffles stand in one matrix, so each kernel costs one matrix product per tile. With 1,000 rows a side and 99 shuffles, `two_sample_test` takes {glue:text}`speed-test-ours` s for all its widths. hyppo's permutation test takes {glue:text}`speed-test-hyppo` s for one.
+# All the permutations are stored in one matrix, so each kernel costs one matrix product per tile. With 1,000 rows a side and 99 permutations, `two_sample_test` takes {glue:text}`speed-test-ours` s for all its widths. hyppo's permutation test takes {glue:text}`speed-test-hyppo` s for one.
 #
 # Its time grows with the square of the rows. With 30,000 a side, in one dimension, it takes {glue:text}`speed-test-large` s and {glue:text}`speed-test-memory` MB, and its statistic agrees with the plain sum over all pairs.
 #
 # ## The answer
 #
-# At the paper's sizes fitting takes a few seconds, and so do a million unlabelled rows. The number of unlabelled rows is limited by your patience, and not by memory.
+# At the paper's sizes fitting takes a few seconds, and so do a million unlabelled rows. Time grows linearly with the unlabelled rows, and memory does not grow.
 #
 # ## Exercises
 #

@@ -81,6 +81,14 @@ table(pd.DataFrame(overview), {"rows": ",d"})
 # | Portal rodents | year | the 12 species with 500 measured animals | Hind foot, weight, sex and plot type. Animals that lack either measurement are left out |
 # | Atlantic storms | year | the five commonest statuses | Month, position and pressure. The wind speed, which largely defines the status, is withheld |
 #
+# (data-multiclass)=
+# ## The multiclass benchmark
+#
+# {ref}`The published benchmark <better-benchmark>` uses 22 sets from the UCI Machine Learning Repository, as QuaPy selects them. They serve that study alone, so `mmdlib.datasets` does not list them.
+# Each is a table `uci_multiclass/NAME.csv.gz`, with its raw features and a column `label`, under `MMDLIB_DATA` or in the download cache. `make data` fetches those that are missing, with the package `ucimlrepo`. Cite each set's makers, whom its page in the repository names; the licence is usually CC BY 4.0, which we have not confirmed.
+#
+# We could not try that download. Our copies came from public mirrors, and only a copy's numbers of rows, classes and features are checked. One with its rows in another order gives another split, and so somewhat different errors.
+#
 # ## Where the loader looks
 #
 # It takes the first copy that it finds:
