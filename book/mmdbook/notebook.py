@@ -24,7 +24,7 @@ _METHODS = {
     "MKL-EMPIRICAL": ("#882255", ">"),
     "MMD (median)": ("#56B4E9", "h"),
     "MMD (Zhang)": ("#332288", "p"),
-    "MMD (learnt widths)": ("#117733", "8"),
+    "MMD (learnt widths)": ("#663300", "8"),
     "PE-DR": ("#009E73", "^"),
     "SMO-MKL": ("#CC79A7", "D"),
     "EM": ("#999933", "v"),

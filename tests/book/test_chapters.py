@@ -13,7 +13,6 @@ ROOT = Path(__file__).parents[2]
 CHAPTERS = [ROOT / "book/index.py", *sorted(ROOT.glob("book/[0-9]-*/*.py"))]
 PARTS = yaml.safe_load((ROOT / "_toc.yml").read_text(encoding="utf-8"))["parts"]
 NUMBERED = [page["file"] for part in PARTS if part.get("numbered") for page in part["chapters"]]
-EXPERIMENTS = ["protocol", "varying-ratio", "varying-size", "kernel-selection", "what-reproduced"]
 # Dark mode swaps light and dark in a figure, and keeps its hues.
 SHADES = re.compile(r"\b(black(?!.box)|white|(dark|light|pal|bright)(er|est)|dark|pale)\b", re.I)
 FOLDS = runpy.run_path(str(ROOT / "book/_ext/folds.py"))
@@ -110,10 +109,9 @@ def test_a_chapter_keeps_the_rules(path):
     assert not faults, "\n".join(faults)
 
 
-@pytest.mark.parametrize("name", EXPERIMENTS)
-def test_the_notes_of_an_experiment_quote_the_section_that_they_stand_in(name):
-    text = (ROOT / f"book/4-experiments/{name}.py").read_text(encoding="utf-8")
-    assert list(misquotations(text)) == []
+@pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
+def test_the_notes_of_a_chapter_quote_the_section_that_they_stand_in(path):
+    assert list(misquotations(path.read_text(encoding="utf-8"))) == []
 
 
 def test_a_paraphrase_and_a_note_under_the_wrong_heading_are_found():
@@ -127,6 +125,20 @@ def test_a_quotation_may_skip_words_and_a_computed_claim_is_refused():
     claims = ['"Error of MMD is … and it falls."', 'f"{name} falls"']
     code = "".join(f"prose(True, {claim})\n" for claim in claims)
     assert list(misquotations(f"# %% [markdown]\n{words}\n\n# %%\n{code}")) == ["f'{name} falls'"]
+
+
+def test_each_link_of_the_glossary_leads_to_a_page_that_uses_the_term():
+    """The link lands on the first such use, and would otherwise land at the top of the page."""
+    folder = ROOT / "book/8-reference"
+    glossary = (folder / "glossary.md").read_text(encoding="utf-8")
+    strays = []
+    for term, entry in re.findall(r"^(\w.*)\n((?:  .*\n)+)", glossary, flags=re.M):
+        for page in re.findall(r"\{doc\}`([^`]+)`", entry):
+            (source,) = folder.glob(f"{page}.*")
+            use = rf"\{{term\}}`({term}|[^`]*<{term}>)`"
+            if not re.search(use, source.read_text(encoding="utf-8"), flags=re.I):
+                strays.append(f"{source.stem} does not use {{term}}`{term}`")
+    assert not strays, "\n".join(strays)
 
 
 def test_every_page_is_in_the_outline():
