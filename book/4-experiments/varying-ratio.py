@@ -119,7 +119,7 @@ names = errors.datasets
 #
 # Each row shows our curves on standardised and on raw columns, and then the paper's, which we read off its figure. The paper does not say which class it calls 0, so a panel may be the mirror image of ours.
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "ratio-uci", "caption": "Counting (SMO-MKL) is accurate near one share and poor far from it. Except on Ionosphere, the direct methods are much flatter, in our runs and in the paper's. Raw columns hurt PE-DR and MMD. Bands are 95% intervals for the mean over the seeds. The learnt widths are our method, and not the paper's."}, "image": {"alt": "Fifteen panels in five rows. In most, the SMO-MKL curve is a deep bowl, while the other curves are low and nearly level. In the middle column the PE-DR curves lie higher."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "ratio-uci", "caption": "Counting (SMO-MKL) is accurate near one share and poor far from it. Except on Ionosphere, the direct methods are much flatter, in our runs and in the paper's. Raw columns hurt PE-DR and MMD, and on Australian PE-DR is then far from flat. Bands are 95% intervals for the mean over the seeds. The learnt widths are our method, and not the paper's."}, "image": {"alt": "Fifteen panels in five rows. In most, the SMO-MKL curve is a deep bowl, while the other curves are low and nearly level. In the middle column the PE-DR curves lie higher."}}
 paper_shares = [0.01, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99]
 size = (6.4, 1.1 + 1.7 * len(names))
 fig, axes = plt.subplots(len(names), 3, figsize=size, sharex=True, sharey="row", squeeze=False)
@@ -238,7 +238,7 @@ prose(relative.idxmin() == "SMO-MKL", "For counting it is only", ran=all_four)
 #
 # ## Two collections of text
 #
-# The paper's sixth panel is YouTube comments. We do not have those, so these two stand-ins neither confirm nor refute it.
+# The paper's sixth panel is YouTube comments. We do not have those, so these two stand-ins neither confirm nor refute it. Our learnt widths {ref}`do poorly on text <helps-widths>`.
 
 # %%
 text_rows = experiment.run(texts, methods, text_n_y, text_n_u, text_seeds, required=False)

@@ -18,7 +18,7 @@ MAIN = ("MMD-MKL", "MMD", "PE-DR", "SMO-MKL")
 WIDTHS = "MMD (learnt widths)"
 
 # For a reader's methods: first the hues that are least like those of the book's own.
-_SPARE_COLOURS = ("#7F7F7F", "#8B4513", "#6A3D9A", *map(to_hex, colormaps["tab20b"](range(20))))
+_SPARE_COLOURS = ("#7F7F7F", "#6A3D9A", *map(to_hex, colormaps["tab20b"](range(20))))
 _SPARE_MARKERS = "x+1234"
 
 
