@@ -302,7 +302,7 @@ plt.show()
 # methods.append("My method")
 # ```
 #
-# The rows are a table of numbers with none missing, or a list of texts. Only {doc}`varying-size` takes more than two classes.
+# The rows are a table of numbers with none missing, or a list of texts. Only {doc}`varying-size` takes more than two classes, and {doc}`when-learning-helps` takes no texts.
 # You can import the method from a file of your own. After editing that file, restart the kernel or reload the module, and the method is fitted again.
 #
 # ## Checking the store

@@ -9,7 +9,7 @@
 
 # %% tags=["parameters"]
 datasets = ["australian", "diabetes", "german", "ionosphere", "saheart"]
-methods = ["MMD (median)", "MMD", "MMD-MKL", "MMD (learnt widths)"]  # the first is the yardstick
+methods = ["MMD (median)", "MMD", "MMD-MKL", "MMD (learnt widths)"]
 n_y = 200  # labelled rows wanted of each class; at most half of a class is used
 n_u = 100  # rows in each unlabelled set
 seeds = 60  # how many draws; with other settings, three give a quick look
@@ -169,7 +169,7 @@ swapped = by_cost[1:-1] == ["saheart", "diabetes", "german"]
 prose(swapped, "only Diabetes and German are out of order", ran=ran)
 
 # %% [markdown]
-# The cost is least on Ionosphere, whose columns all lie between −1 and 1, and greatest on Australian, where one column holds nearly all the variance. Between them, only Diabetes and German are out of order. The cost must also depend on how informative the dominant column happens to be.
+# The cost is least on Ionosphere, whose columns all lie between −1 and 1, and greatest on Australian, where one column holds nearly all the variance. Between them, only Diabetes and German are out of order. The cost presumably also depends on how informative the dominant column happens to be.
 #
 # (helps-noise)=
 # ## Irrelevant columns
@@ -215,7 +215,7 @@ prose(between, "The learnt widths lie between the two", ran=ran)
 # ## How much is there to gain?
 #
 # Why does choosing a kernel gain nothing on the standardised columns? Either the choice is poor, or there is little to choose. To separate the two we score *every* kernel of the family, and pick the best for each data set with hindsight.
-# That uses the true shares, so it is no method. It is a ceiling on what any one kernel of the family could gain, if it is used for all the draws.
+# That uses the true shares, so no method could do it. It is a ceiling on what any one kernel of the family could gain, if it is used for all the draws.
 
 
 # %%
@@ -331,7 +331,7 @@ prose(by_size[0].value > 0.95 and by_size[-1].high < 1, claim, ran=ran)
 # (helps-widths)=
 # ## One width for each column
 #
-# Both gains came from weighting the columns. The paper's closing proposal, to optimise the widths directly, can do that in a single Gaussian.
+# On raw columns and among noise, the gain came from weighting the columns. The paper's closing proposal, to optimise the widths directly, can do that in a single Gaussian.
 
 # %% tags=["remove-cell"]
 widths_mkl = errors.ratio(WIDTHS, "MMD-MKL", errors.datasets)
@@ -353,14 +353,14 @@ prose(widths_em.low > 1, "They do not catch up with EM")
 # %% [markdown]
 # On the five standardised UCI sets, the learnt widths have {glue:text}`helps-widths-mkl` times the error of MMD-MKL, and {glue:text}`helps-widths-median` times that of the median width. That is a small gain on both, though the table above shows that it does not hold on every set. With many classes the gain is larger: {glue:text}`helps-widths-many` times the error of the median width.
 #
-# On text the learnt widths fail, with {glue:text}`helps-widths-texts` times the error of the median width over the two collections. There they fit 1,001 widths to 500 rows. They do not catch up with EM either: on the UCI sets they have {glue:text}`helps-widths-em` times its error.
+# On text the learnt widths fail, with {glue:text}`helps-widths-texts` times the error of the median width over the two collections. Those have 1,001 columns, and only 500 labelled rows. They do not catch up with EM either: on the UCI sets they have {glue:text}`helps-widths-em` times its error.
 #
-# These are not all fresh tests. The method's penalty comes from a trial on the five UCI sets, and Shuttle was among the sets on which its other constants were settled. Its first version had twice the error of the median width on the two collections of text. We then added its rules for rare words, and settled those on other texts. They helped on SMS Spam, and not on YouTube Spam.
+# These are not all fresh tests. The method's penalty comes from a trial on the five UCI sets, and Shuttle was among the sets on which its other constants were settled. Its first version had twice the error of the median width on the two collections of text. We then added its rules for rare words, and settled those on other texts. The rules helped on SMS Spam, and not on YouTube Spam.
 #
 # ## The answer
 #
 # Learning the kernel helps when the distance between rows weights the columns badly: when their scales differ, or when many are irrelevant. On raw columns MMD-MKL has {glue:text}`helps-raw` times the error of the median width, and among a hundred columns of noise {glue:text}`helps-noise` times.
-# On a few standardised columns the median width is already near the best single kernel, and MMD-MKL draws with it.
+# On a few standardised columns the median width is already near the best single kernel, and MMD-MKL draws with it. On the sets with many classes it gains once each class has a few dozen labels.
 #
 # So put the columns on one scale first, {ref}`taking care over heavy tails <size-scaling>`, and learn the kernel if you have many columns of unknown relevance. For a larger gain we need a different kind of kernel, which is the subject of {doc}`../6-beyond/better-estimator`.
 #
