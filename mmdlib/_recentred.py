@@ -1,7 +1,7 @@
 """Kernels whose values would round away the differences between the rows.
 
-No distance between means depends on the origin of the feature space. Moved to the features of one
-of the rows, it leaves only those differences.
+No distance between means depends on the origin of the feature space. So we move the origin to Φ of
+one row, which removes the large constant that all the kernel's values share.
 """
 
 from collections.abc import Sequence

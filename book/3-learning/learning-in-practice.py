@@ -1,10 +1,10 @@
 # %% [markdown]
 # # Learning the kernel: in practice
 #
-# The program is solved to four digits. But it is solved on training sets, and we care about new ones.
+# We can now solve {ref}`program (11) <program-eleven>` to four digits. But it is solved on training sets, and we care about new ones.
 # **What does the learnt kernel pick up, and what can mislead it?**
 #
-# From here on we use {class}`~mmdlib.MKLQuantifier`, which calls {func}`~mmdlib.learning.learn_kernel` and then estimates with the result. It standardises the columns first. We try the choices that {cite:t}`iyer2014` leave to the user. Their own experiments come {doc}`later <../4-experiments/protocol>`.
+# From here on we use {class}`~mmdlib.MKLQuantifier`, which calls {func}`~mmdlib.learning.learn_kernel` and then estimates with the result. It standardises the columns first. We try the choices that {cite:t}`iyer2014` leave to the user. Their own experiments are in {doc}`the next part <../4-experiments/protocol>`.
 
 # %% tags=["parameters"]
 profile = "quick"
@@ -184,18 +184,18 @@ table(by_price.rename_axis("C"), {"weight on feature 13": ".0%"})
 #
 # ## The answer
 #
-# It picks up a few informative kernels, and with them whatever else fits the training sets. Keep those sets apart from the class means, and the price of slack moderate.
+# The program gives weight to a few informative kernels and, if slack is expensive, to any others that happen to fit the training sets. Keep those sets apart from the class means, and the price of slack moderate.
 # On these two small data sets, a prior on the shares brought no clear gain. {doc}`The next chapter <learning-the-widths>` drops the fixed list of kernels, and learns the widths themselves.
 #
 # ## Exercises
 #
 # :::{admonition} Exercise 1
 # :class: tip
-# Confirm the story of the leak. At $C = 10{,}000$, which kernels does the paper's scheme choose?
+# Check our explanation of the leakage. At $C = 10{,}000$, which kernels does the paper's scheme choose?
 # :::
 #
 # :::{dropdown} Solution in words
-# It gives an enormous weight to a very narrow Gaussian on all the features, and next to none to the others. The median distance between these standardised rows is about 6.
+# It gives an enormous weight to a very narrow Gaussian on all the features, and next to none to the others. The median distance between these standardised rows is between 6 and 7.
 # :::
 
 # %% tags=["solution"]

@@ -53,7 +53,7 @@ r = mean_witness(U) - at_zero
 # The toy has just one training set: its $U$, whose true share we know to be 0.25.
 #
 # We would like to minimise the error of the estimates on these sets. But the estimate, $w^\top r / w^\top G$, is not a convex function of $w$, and with more classes it has no formula.
-# The *objective* is linear in $w$. So we make our demands on that.
+# The estimator's *objective*, however, is linear in $w$. So we put our constraints on that.
 #
 # ## The margin
 #
@@ -232,8 +232,8 @@ fig.legend(loc="outside upper center", ncols=3)
 plt.show()
 
 # %% [markdown]
-# MKL-BOUND is worse off. Without the slack, $J$ is exactly proportional to the length of $w$. Its minimum is at $w = 0$ if $\beta < 1$, and does not exist if $\beta > 1$.
-# What it means to do is clear, though: minimise $R^2/\hat\lambda$. So we define it as {ref}`maximising the separation <weights-bound>` among weights that sum to one.
+# MKL-BOUND has no useful solution at any $B$. Without the slack, $J$ is exactly proportional to the length of $w$. Its minimum is at $w = 0$ if $\beta < 1$, and does not exist if $\beta > 1$. At $\beta = 1$ the zero kernel is still a minimum.
+# Its purpose is clear, though: minimise $R^2/\hat\lambda$. So we define it as {ref}`maximising the separation <weights-bound>` among weights that sum to one.
 #
 # A small $C$ also leads to $w = 0$, because slack is then cheaper than any kernel. The zero kernel estimates nothing, and the library refuses such a fit.
 

@@ -42,6 +42,7 @@ if not (C > 0 and 0 <= beta < 1 and 0 < epsilon <= 0.5 and tolerance >= 1e-5):
 # ## The algorithm
 #
 # Here is Figure 2 in our words. The steps have the numbers of the paper's lines, and each of our changes is marked.
+# Recall from {ref}`program (11) <program-eleven>` that $\operatorname{mmd}(U_i, \theta, w)$ is the estimator's objective under the weights $w$, and that $E(\theta^*_i, \theta)$ is the largest error in any share.
 #
 # :::{prf:algorithm} Learning the weights
 # :label: solver-algorithm
@@ -50,7 +51,7 @@ if not (C > 0 and 0 <= beta < 1 and 0 < epsilon <= 0.5 and tolerance >= 1e-5):
 # 3. Give every kernel the weight one.
 # 4. Let the list of constraints, $\mathcal S$, be empty.
 # 5. Repeat steps 6 to 8.
-# 6. Find the set $i$ and the shares $\theta$ with the least $\operatorname{mmd}(U_i, \theta, w) - E(\theta^*_i, \theta)$. **Repair:** find each set's own worst $\theta$, since {ref}`this value does not rank the sets <solver-stopping>`, and search {ref}`only where <solver-exclusion>` $E \ge \varepsilon$.
+# 6. Find the set $i$ and the shares $\theta$ with the least $\operatorname{mmd}(U_i, \theta, w) - E(\theta^*_i, \theta)$. **Repair:** find the worst $\theta$ of each set separately, since {ref}`the set with the least value need not be the most violated <solver-stopping>`. Search {ref}`only the shares that are not excused <solver-exclusion>`, where $E \ge \varepsilon$.
 # 7. Stop if that constraint holds, and otherwise add it to $\mathcal S$. **Repair:** add the worst constraint of every set, and stop only when the lower and upper bounds on the optimum meet.
 # 8. Solve program (11) with only the constraints in $\mathcal S$, for new weights and slacks. **Repair:** keep {ref}`the reward <program-unbounded>` $B$ below $1/\lambda^*$, and charge each set {ref}`once <solver-sum>`, for its worst constraint.
 # 9. Return the weights.
@@ -271,13 +272,13 @@ for name, upper, w in [("by hand", final.upper, final.w), ("mmdlib", theirs.uppe
     print(f"{name:8} J = {upper:.3f}, weights {w[w > 1e-9].round(1)}")
 
 # %% [markdown]
-# {func}`~mmdlib.learning.learn_kernel` draws the training sets itself, and goes on in three ways. It halves the rows several times over, so that every row serves on both sides, and takes the eigenvalue from all of them.
+# {func}`~mmdlib.learning.learn_kernel` draws the training sets itself, and goes on in three ways. It splits the rows in half several times, so that every row serves both in the class means and in the training sets, and it takes the eigenvalue from all the rows.
 # It chooses $C$ and $\beta$ by cross-validation. And it keeps one linear program alive throughout, which {doc}`../7-manual/speed-and-scale` times against the paper's arrangement.
 #
 # ## Two steps as printed
 #
 # (solver-stopping)=
-# **The choice of constraint.** Unrepaired, line 6 of {prf:ref}`solver-algorithm` picks the set with the least $\mathrm{mmd} - E$. But how far a constraint is violated also depends on the objective at the truth, and on the slack already paid. Both differ from set to set.
+# **The choice of constraint.** Without its repair, line 6 of {prf:ref}`solver-algorithm` picks the set with the least $\mathrm{mmd} - E$. But how far a constraint is violated also depends on the objective at the truth, and on the slack already paid. Both differ from set to set.
 # So line 6 can pick a set that is satisfied, and line 7 then stops.
 
 

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # Learning the kernel: weighted sums
 #
-# So far we have picked one kernel from a list. But each kernel may see only part of what tells the classes apart.
+# The bound of {prf:ref}`theorem1` depends on the kernel, and so far we have picked one from a list. But each kernel may see only part of what tells the classes apart.
 # **Can we combine several kernels, and what does that do to the estimate?**
 #
 # This chapter and the six after it build Section 3 of {cite:t}`iyer2014` by hand.
@@ -205,7 +205,7 @@ for name, sign in [("corrected", -1), ("as printed", +1)]:
 # (weights-bound)=
 # ## What the bound asks of the weights
 #
-# We chose those weights knowing the answer. For a rule that does not, turn to {prf:ref}`theorem1`. The kernel enters its bound only through $R^2/\hat\lambda$, so we want $R^2$ small and $\hat\lambda$ large.
+# We chose the weights above with the true share in view. For a rule that does not need it, turn to {prf:ref}`theorem1`. The kernel enters its bound only through $R^2/\hat\lambda$, so we want $R^2$ small and $\hat\lambda$ large.
 #
 # (program-radius)=
 # **The radius.** Each Gaussian has $k_j(x, x) = 1$ at every $x$. So $R^2 = \sum_j w_j = \lVert w \rVert_1$.
@@ -284,7 +284,7 @@ best.weights.round(2)
 #
 # Yes. A sum of kernels with non-negative weights is a kernel, and the estimator's objective is linear in those weights.
 # The error bound asks for a small $\lVert w \rVert_1$ and a large $\hat\lambda(w)$.
-# But the bound knows nothing of how the errors fall, and on the toy it picks the worse kernel. {doc}`The next chapter <learning-the-program>` adds what is missing.
+# But the bound allows for the worst case and ignores the errors that really occur, and on the toy it picks the worse kernel. {doc}`The next chapter <learning-the-program>` adds what is missing.
 #
 # ## Exercises
 #

@@ -2,10 +2,10 @@
 # (solver-widths)=
 # # Learning the kernel: the widths
 #
-# Program (11) weights kernels whose widths are fixed in advance. Each reads either one column, or all columns alike.
+# {ref}`Program (11) <program-eleven>` weights kernels whose widths are fixed in advance. Each uses either one column of the data, or all the columns with the same width.
 # **Can we learn a width for each column directly?**
 #
-# {cite:t}`iyer2014` close by proposing to optimise the widths, and give no method. This chapter's is ours. We predict the estimate's squared error from the labelled rows, and minimise the prediction by its gradient.
+# {cite:t}`iyer2014` close by proposing to optimise the widths, and give no method. This chapter's is ours. We predict the estimate's mean squared error from the labelled rows, and minimise that prediction by gradient descent.
 
 # %% tags=["parameters"]
 profile = "quick"
@@ -80,24 +80,24 @@ start = starting_widths(X)
 # (widths-error)=
 # ## Predicting the error
 #
-# With two classes the estimate is $r/G$, as in {eq}`weights-readings`, until it is clipped to $[0, 1]$. Both $r$ and $G$ are differences between means of the {ref}`witness <weights-witness>` $g$. Writing $\bar g_0$, $\bar g_1$ and $\bar g_U$ for its means over the two labelled classes and over $U$,
+# With two classes the estimate is $r/G$, as in {eq}`weights-readings`, before it is clipped to $[0, 1]$. Both $r$ and $G$ are differences between means of the {ref}`witness <weights-witness>` $g$. Writing $\bar g_0$, $\bar g_1$ and $\bar g_U$ for its means over the two labelled classes and over $U$,
 #
 # $$
 # \frac{r}{G} - \theta^* = \frac{\bar g_U - (1 - \theta^*)\,\bar g_0 - \theta^* \bar g_1}{G}.
 # $$
 #
-# The numerator has a variance and a bias, and the labelled rows tell us both.
+# We treat $G$ as fixed. The numerator has a variance and a bias, and we can estimate both from the labelled rows.
 #
-# **The variance.** Let $v_y$ be the variance of $g$ on new rows of class $y$, which has the share $\theta_y$. The class adds $v_y \theta_y / n_u$ through the mean over $U$, and about $v_y \theta_y^2 / n_y$ through its labelled mean.
+# **The variance.** Let $v_y$ be the variance of $g$ on new rows of class $y$, and let $\theta_y$ be that class's share of $U$. The class adds $v_y \theta_y / n_u$ through the mean over $U$, and about $v_y \theta_y^2 / n_y$ through its labelled mean.
 # We do not know the shares, so we average over a uniform $\theta^*$: then $\theta_y$ has the mean $1/2$, and $\theta_y^2$ the mean $1/3$. For $n_u$ we assume half the number of labelled rows.
 #
-# **The bias.** A labelled row is part of its own class mean, and $k(x, x) = 1$. A new row has no such match. So $\bar g_1$ is too high by $D_1$, and $\bar g_0$ too low by $D_0$, where
+# **The bias.** A labelled row is part of its own class mean, so $g$ at that row includes the term $k(x, x) = 1$. At a new row it does not. Compared with the means of $g$ over new rows, $\bar g_1$ is therefore too high by $D_1$, and $\bar g_0$ too low by $D_0$, where
 #
 # $$
 # D_y = \frac{1 - \text{mean of } k \text{ over distinct rows of class } y}{n_y}.
 # $$
 #
-# The bias is $(1 - \theta^*) D_0 - \theta^* D_1$. It pulls the estimate towards the middle, and dominates under a narrow kernel. Averaging its square as before gives the predicted mean squared error, $V = S/G^2$, with
+# The numerator's bias is $(1 - \theta^*) D_0 - \theta^* D_1$. It pulls the estimate towards the middle, and dominates under a narrow kernel. Averaging its square as before gives the predicted mean squared error, $V = S/G^2$, with
 #
 # $$
 # \begin{aligned}
@@ -106,7 +106,7 @@ start = starting_widths(X)
 # \end{aligned}
 # $$ (widths-V)
 #
-# To see $g$ as a new row would, we evaluate it at each labelled row with that row left out of the class means. That only needs zeros on the diagonal of the kernel matrix.
+# To estimate $v_y$, we evaluate $g$ at each labelled row with that row left out of the class means. These *leave-one-out* values need only zeros on the diagonal of the kernel matrix.
 
 # %%
 members = np.eye(2)[y]
@@ -270,7 +270,7 @@ print("by hand", by_hand[:4], "\nmmdlib ", kernel.sigma[:4])
 
 # %% [markdown]
 # With more classes, the library's $S$ and $G$ are matrices, and $V$ is the trace of $G^{-1} S G^{-1}$ on the vectors that sum to zero. It finds all the derivatives in one matrix product, and uses at most 1,600 rows.
-# For sparse columns, such as words, it has two more heuristics. It ignores a column that differs from its median in fewer than five rows. And the $n$ of the penalty is at most five times the mean number of such rows in a column.
+# For sparse columns, such as words, it has two more heuristics. Call an entry *active* if it differs from its column's median, as where a rare word occurs. A column with fewer than five active entries is ignored. And the $n$ of the penalty is capped at five times the mean number of active entries in a column, so sparser data get a stronger penalty.
 #
 # (widths-help)=
 # ## Does it help?
@@ -320,14 +320,14 @@ table(means.assign(**{"s.e.": gains.sem()}))
 
 # %% [markdown]
 # The table gives mean absolute errors. Its last column is the standard error of the difference between the two before it.
-# Among 50 columns of noise, learning has a clear gain: it leaves {glue:text}`widths-noisy` of the error of the median width on standardised columns. Without them it gains little or nothing: the ratios are {glue:text}`widths-clean`.
+# Among 50 columns of noise, learning has a clear gain: on the two data sets, it has {glue:text}`widths-noisy` times the error of the median width on standardised columns. Without them it gains little or nothing: the ratios are {glue:text}`widths-clean`.
 # The raw median width hardly notices the noise, because here the real columns happen to have far larger units.
 #
 # ## The answer
 #
 # Yes. The labelled rows predict the squared error of the estimate, the prediction is differentiable in the widths, and a few steps of descent find widths that suit the columns, whatever their units.
-# The gain over the median width on standardised columns depends on how unequal the columns are in what they tell. Where all tell about as much, the extra parameters add variance and can do harm. On text, with more words than labelled rows, the error can be twice the median width's.
-# {ref}`The experiments <helps-widths>` measure both.
+# The gain over the median width on standardised columns is large when only some of the columns are informative. When all are about equally so, the extra parameters add variance and can do harm. On text, with more words than labelled rows, the error can be over twice the median width's.
+# {doc}`The next part <../4-experiments/protocol>` reruns the paper's experiments, and {ref}`measures this method <helps-widths>` beside the paper's.
 #
 # ## Exercises
 #
@@ -337,7 +337,7 @@ table(means.assign(**{"s.e.": gains.sem()}))
 # :::
 #
 # :::{dropdown} Solution in words
-# It falls further, but it was fair only for widths that were fixed in advance. The widths now fit these rows, so the prediction is too low, as a training error is. That is also why {class}`~mmdlib.MMDQuantifier` learns such widths again on three folds before it gives an interval.
+# It falls further. But we derived it for widths that are fixed in advance. Widths that were fitted to these rows make it too low on average, as a training error is. That is also why {class}`~mmdlib.MMDQuantifier` learns such widths again on three folds before it gives an interval.
 # :::
 
 # %% tags=["solution"]

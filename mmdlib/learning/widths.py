@@ -30,7 +30,7 @@ def learn_widths(X: Rows, y: ArrayLike, random_state: Seed = None) -> Gaussian:
     distance from its median, over the rows that differ from it, times the median width in those
     units. So the columns need no scaling. A column with under five such rows is ignored, and
     :math:`n` is at most five times their mean number. These are heuristics, for tables: on word
-    counts the error can be twice the median width's. With weak signals it can be a little larger.
+    counts the error can be over twice the median width's, and with weak signals a little above it.
     See :doc:`/book/3-learning/learning-the-widths`.
 
     Parameters
@@ -148,7 +148,7 @@ def _squared_error(g: Array, codes: Codes, sizes: Codes) -> tuple[float, Array]:
 
         S = E (b - Γθ)(b - Γθ)' = Σ_y (E θ_y² / n_y + E θ_y / n_u) Cov(g | y) + D E[θθ'] D
 
-    for θ uniform on the simplex, and an unlabelled set of half the labelled rows, n_u = n / 2.
+    for θ uniform on the simplex and n_u = n / 2 unlabelled rows. A name by_x stands for ∂V/∂x.
     """
     C, averaging = len(sizes), averaging_matrix(codes)
     moments = (np.eye(C) + 1) / (C * (C + 1))  # E[θθ']
