@@ -198,7 +198,10 @@ def test_every_stored_table_leads_to_the_code_that_made_it(page):
     makers = {link.text: link for link in links if link.text.startswith("mmdbook.")}
     code = "".join(BeautifulSoup(listing_at(link), "html.parser").text for link in makers.values())
     for name in {Path(link["href"]).stem for link in links if "_tables/stored/" in link["href"]}:
-        assert f'"{name}"' in code or f"mmdbook.{name.replace('_', '.', 1)}" in makers
+        if name.startswith("paper_"):  # one study writes them all
+            assert "mmdbook.paper.study" in makers
+        else:
+            assert f'"{name}"' in code or f"mmdbook.{name.replace('_', '.', 1)}" in makers
 
 
 def test_every_verdict_leads_to_its_code_and_to_a_figure_of_the_data_that_it_rests_on():
