@@ -125,6 +125,7 @@ auditor.labels_needed(new, 0.03, level, audit=checked)
 # ### Beside ppi-python
 #
 # ppi-python implements {term}`prediction-powered inference` {cite:p}`angelopoulos2023`, which solves the same problem. We compared the two on simulated predictions for 10,000 rows, with 150 labels and 1,000 audits of each case. A wrong prediction is any other class ("any"), or always the first class ("hedging").
+# Both get the same stratified samples, and ppi-python gets the {term}`finite population correction` too, {ref}`as on real data <audits-real>`.
 # The last column tests `labels_needed`. In 200 trials we called it once the audit had found 20 errors, and labelled as many rows as it asked for. The column shows how often the half-width then came within 15% of 0.03.
 
 # %% tags=["hide-input"]
@@ -132,7 +133,7 @@ from mmdbook import guesses, results
 from mmdbook.notebook import table
 
 cases = guesses.table().set_index(["shares", "errors", "accuracy"])
-ours, ppi = (cases[cases.method == name] for name in ("audit", "ppi-python"))
+ours, ppi = (cases[cases.method == name] for name in ("audit", "ppi-python, spread sample"))
 beside = pd.DataFrame(
     {
         "width / ppi's": ours.width / ppi.width,
@@ -153,7 +154,6 @@ glue("model-coverage", beside.coverage.min(), ".1%")
 
 # %% [markdown]
 # Our intervals cover at least {glue:text}`model-coverage` of the time, which is a little under the level; they do worst where the model errs least. When errors go any way, they are within {glue:text}`model-any` of ppi-python's width. When all go one way, they are up to {glue:text}`model-hedging` wider, because they allow for errors in a direction that the sample did not show.
-# Ours are for the shares among these very rows, and ppi-python's for a population behind them. The {term}`finite population correction`, $\sqrt{1 - 150/10{,}000}$, makes under 1% of difference to the width here.
 #
 # ## With a gold set
 #
