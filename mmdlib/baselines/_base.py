@@ -21,7 +21,10 @@ class Baseline(BaseEstimator, ABC):
 
     random_state: Seed
     classes_: np.ndarray
-    embed, drop_copies, _fitted = None, False, False
+    # `read_labelled` asks every estimator for these two, which the baselines do not offer.
+    embed = None
+    drop_copies = False
+    _fitted = False
 
     def fit(self, X: Any, y: Any) -> Self:
         self._fitted = False
@@ -75,5 +78,6 @@ def held_out(codes: np.ndarray, count: int, rng: np.random.Generator) -> list[np
 
 
 def gaussian(squared_distances: np.ndarray, sigma: Any) -> np.ndarray:
+    """exp(-squared distance / 2 sigma^2)."""
     # The floor keeps out subnormal numbers, which are slow.
     return np.exp(np.maximum(squared_distances * (-0.5 / sigma**2), -100))

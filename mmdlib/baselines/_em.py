@@ -102,6 +102,7 @@ def _with_penalty(regression: LogisticRegression, C: float) -> LogisticRegressio
 
 
 def _tuned_logistic(rows: Any, codes: np.ndarray, rng: np.random.Generator) -> Any:
+    """The logistic regression, linear or Gaussian, whose C has the least three-fold log loss."""
     folds, seed = held_out(codes, 3, rng), int(rng.integers(2**31))
     n_features, losses = min(len(codes), 300), {}
     for width in (None, median_width(rows)):
@@ -109,15 +110,16 @@ def _tuned_logistic(rows: Any, codes: np.ndarray, rng: np.random.Generator) -> A
         pipeline = _logistic(1.0, width, n_features, seed)
         features = pipeline[:-1].fit_transform(rows)
         models = [clone(pipeline[-1]).set_params(warm_start=True) for _ in folds]
-        previous = np.inf
+        least = np.inf
         for C in np.logspace(-2, 5, 15):
             loss = 0.0
             for model, held in zip(models, folds, strict=True):
                 _with_penalty(model, C).fit(features[~held], codes[~held])
-                truth = model.predict_proba(features[held])[np.arange(held.sum()), codes[held]]
-                loss -= np.log(np.maximum(truth, 1e-15)).sum()
+                posteriors = model.predict_proba(features[held])
+                of_true_class = posteriors[np.arange(held.sum()), codes[held]]
+                loss -= np.log(np.maximum(of_true_class, 1e-15)).sum()
             losses[float(C), width] = loss
-            if loss > 1.02 * previous:  # past the minimum, where the fits also get slow
+            if loss > 1.02 * least:  # past the minimum, where the fits also get slow
                 break
-            previous = min(previous, loss)
+            least = min(least, loss)
     return _logistic(*min(losses, key=losses.__getitem__), n_features, seed)

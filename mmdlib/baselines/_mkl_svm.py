@@ -43,7 +43,7 @@ class KernelStack:
     def combined(self, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The block of sum_k weights_k K_k on ``rows``, up to terms that sum b = 0 cancels.
 
-        It only steers the Newton step, so single precision will do and faint factors can go.
+        It only steers the Newton step, so single precision will do and negligible factors can go.
         """
         dense = np.tensordot(weights[: len(self.dense)], self.dense, 1)[np.ix_(rows, rows)]
         centred, sizes = self._centred
@@ -86,6 +86,7 @@ def train(
     low, high = np.minimum(signs * limits, 0), np.maximum(signs * limits, 0)
 
     def evaluate(b: np.ndarray, products: np.ndarray) -> tuple[np.ndarray, float, float]:
+        """h / |h|_q, |h|_q and the objective at b, from the products K_k b."""
         h = np.maximum(products @ b, 1e-100)
         norm = h.max() * float(np.linalg.norm(h / h.max(), q))
         return h / norm, norm, norm**2 / 8 - signs @ b
@@ -133,6 +134,7 @@ def train(
 def _add_products(
     products: np.ndarray, dense: np.ndarray, factors: np.ndarray, owner: np.ndarray, b: np.ndarray
 ) -> None:
+    """Add K_k b to row k of ``products``. A kernel held as factors gives Z'(Z b)."""
     for k in range(len(dense)):
         for j in np.flatnonzero(b):
             for i in range(len(b)):

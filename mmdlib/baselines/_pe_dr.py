@@ -86,6 +86,7 @@ class PEDR(Baseline):
         return self._ratios(distances, *self._select(distances))
 
     def _ratios(self, distances: np.ndarray, width: float, penalty: float) -> np.ndarray:
+        """Minimise theta' Q theta over the simplex, where Q = H'MH - H'MGMH / 2."""
         basis = self._basis(distances, width)
         G = basis.T @ basis / len(basis)
         H = (averaging_matrix(self._codes) @ self._basis(self._distances, width)).T
@@ -129,10 +130,11 @@ class PEDR(Baseline):
         return self._widths[row], self._penalties[column]
 
     def _basis(self, distances: np.ndarray, width: float) -> np.ndarray:
+        """phi(x) for each row: a constant, then one Gaussian for each centre."""
         return np.column_stack([np.ones(len(distances)), gaussian(distances, width * self._median)])
 
 
 def _ridge(G: np.ndarray, H: np.ndarray, penalty: float) -> np.ndarray:
-    """(G + penalty R)^-1 H, where R spares the constant."""
+    """(G + penalty R)^-1 H, where R is the identity with a zero for the constant."""
     ridged = G + np.diag(np.append(0, np.full(len(G) - 1, penalty)))
     return cho_solve(cho_factor(ridged, check_finite=False), H, check_finite=False)

@@ -39,7 +39,7 @@ class SMOMKL(Baseline):
     kernels : str
         The grid of :func:`mmdlib.kernels.gaussian_family` that gives the base kernels.
     C : float or sequence of floats
-        The price of a margin violation. Several values are compared by cross-validated accuracy.
+        The penalty on a margin violation. Several values are compared by cross-validated accuracy.
     p : float
         The norm on the kernel weights, in (1, 2]. Near 1, few kernels are used.
     random_state : int or None
@@ -85,33 +85,33 @@ class SMOMKL(Baseline):
         self.columns = columns
 
     def _fit(self, rows: Any, codes: np.ndarray, rng: np.random.Generator) -> None:
-        prices = candidates("C", self.C)
+        penalties = candidates("C", self.C)
         if not (isinstance(self.p, Real) and 1 < self.p <= 2):
             raise ValueError(f"p must lie in (1, 2], not {self.p!r}.")
         self._pairs = np.array(list(combinations(range(codes.max() + 1), 2)))
-        if len(prices) * len(codes) * len(self._pairs) > _MAX_CELLS:
+        if len(penalties) * len(codes) * len(self._pairs) > _MAX_CELLS:
             raise ValueError(
                 f"SMOMKL trains an SVM for each pair of classes, and {len(self._pairs):,} pairs "
                 f"with {len(codes):,} rows are too many. Merge classes, or use AutoQuantifier."
             )
         self._family = _Family(rows, self.kernels)
         stack = self._family.stack(rows)
-        folds = held_out(codes, 3, rng) if len(prices) > 1 else []
+        folds = held_out(codes, 3, rng) if len(penalties) > 1 else []
 
         # Each pair is fitted at every C while its kernel matrices are at hand.
-        held_scores = np.zeros((len(prices), len(codes), len(self._pairs)))
+        held_scores = np.zeros((len(penalties), len(codes), len(self._pairs)))
         coefficients = np.zeros_like(held_scores)
-        weights = np.zeros((len(prices), len(self._pairs), self._family.size))
-        offsets = np.zeros((len(prices), len(self._pairs)))
+        weights = np.zeros((len(penalties), len(self._pairs), self._family.size))
+        offsets = np.zeros((len(penalties), len(self._pairs)))
         for number, (first, second) in enumerate(self._pairs):
             members = np.flatnonzero((codes == first) | (codes == second))
             pair, signs = stack.take(members), np.where(codes[members] == first, 1.0, -1.0)
             for held in [*(fold[members] for fold in folds), np.zeros(len(members), dtype=bool)]:
-                machine = train(pair, signs, prices[0] * ~held, self.p)
-                for i, price in enumerate(prices):
+                machine = train(pair, signs, penalties[0] * ~held, self.p)
+                for i, C in enumerate(penalties):
                     # Once no coefficient reaches its limit, a larger C changes nothing.
-                    if i > 0 and np.abs(machine.coefficients).max() > 0.999 * prices[i - 1]:
-                        machine = train(pair, signs, price * ~held, self.p, machine.coefficients)
+                    if i > 0 and np.abs(machine.coefficients).max() > 0.999 * penalties[i - 1]:
+                        machine = train(pair, signs, C * ~held, self.p, machine.coefficients)
                     held_scores[i, members[held], number] = machine.scores[held]
                     # The fit on all rows comes last, so it is the one that stays.
                     coefficients[i, members, number] = machine.coefficients
@@ -120,7 +120,7 @@ class SMOMKL(Baseline):
         # A row counts as right if it wins every pair of its class. Ties go to the smaller C.
         side = (codes[:, None] == self._pairs[:, 0]) * 1 - (codes[:, None] == self._pairs[:, 1])
         best = np.argmax((held_scores * side >= 0).all(axis=2).sum(axis=1))
-        self.C_, self.weights_, self._offsets = float(prices[best]), weights[best], offsets[best]
+        self.C_, self.weights_, self._offsets = float(penalties[best]), weights[best], offsets[best]
         self._family.keep(stack, rows, codes, coefficients[best], self.weights_)
 
     def _scores(self, rows: Any) -> np.ndarray:
@@ -129,6 +129,7 @@ class SMOMKL(Baseline):
         return np.vstack([self._family.evaluate(block) for block in blocks]) + self._offsets
 
     def _summarise(self, rows: Any) -> np.ndarray:
+        """Count the rows that each class wins: by most votes, and then by the sum of margins."""
         scores, classes = self._scores(rows), np.eye(len(self.classes_))
         first, second = classes[self._pairs[:, 0]], classes[self._pairs[:, 1]]
         votes = (scores > 0) @ first + (scores <= 0) @ second
@@ -154,6 +155,7 @@ class _Family:
         self.single = [k for k in kernels if k.feature is not None]
 
     def stack(self, rows: Any) -> KernelStack:
+        """Every base kernel on the labelled rows. The pivots are kept, to score new rows."""
         distances = euclidean_distances(rows, squared=True)
         joint = np.stack([gaussian(distances, width) for width in self.widths])
         columns = dense(rows).T
@@ -183,6 +185,7 @@ class _Family:
         self.loadings = np.vstack(loadings)
 
     def evaluate(self, rows: Any) -> np.ndarray:
+        """sum_k d_k sum_i b_i k_k(x_i, x) for each row x and each pair of classes."""
         gaps = dense(rows)[:, self.feature] - self.centre
         scores = gaussian(gaps**2, self.sigma) @ self.loadings
         for vectors, pairs, b in self.support:
