@@ -14,6 +14,7 @@ from mmdbook import results, runner, studies, verify
 from mmdbook.__main__ import main
 from mmdbook.runner import Choice, Job, Study
 
+STORED = results.FOLDER
 SMALLER = {
     "sources.protocol.LABELS": 200,
     "sources.protocol.SOURCES": 4,
@@ -183,3 +184,11 @@ def test_means_over_seeds_count_each_row_by_its_size():
     )
     merged = results.means(results.load("toy"), ["method"], "sets")
     assert merged.to_dict("records") == [{"method": "a", "error": 2, "rare": 2, "sets": 4}]
+
+
+def test_every_stored_table_names_its_maker_and_the_commit_of_each_row(monkeypatch):
+    monkeypatch.setattr(results, "FOLDER", STORED)
+    for path in STORED.glob("*.csv"):
+        assert studies.maker(path.stem), path.name
+        commits = results.load(path.stem, with_commits=True).commit
+        assert commits.value_counts().to_dict() == results.record(path.stem)["commits"]
