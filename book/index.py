@@ -32,7 +32,7 @@ ax.legend()
 plt.show()
 
 # %% [markdown]
-# To match means, turn each class into a point, its {term}`kernel mean embedding`, and find the mixture of those points that is nearest to the unlabelled data.
+# To match means, turn each class into a point, its {term}`kernel mean embedding`, and find the mixture of those points that is nearest to the unlabelled data. The distance between such points is the {term}`maximum mean discrepancy`, or MMD.
 # The task is known as {term}`quantification`, and `mmdlib` is the library beneath the book. In a clone of the repository, `pip install . ./book` installs it with the helpers and data that the chapters use. (The library alone is `pip install .`) Then you can paste this, or any chapter's code, into Python:
 
 # %%
@@ -48,7 +48,7 @@ print(f"The true share of class 1 is {y[300:].mean():.3f}.")
 # %% [markdown]
 # ## What we found
 #
-# The book is a companion to {cite:t}`iyer2014` and to {cite:t}`sriperumbudur2009`. It derives and checks their results, reruns the experiments, and then goes further. Ratios of errors come with 95% intervals.
+# The book is a companion to the paper of {cite:t}`iyer2014`, and to the slides of a talk by {cite:t}`sriperumbudur2009`. It derives and checks their results, reruns the experiments, and then goes further. Brackets hold 95% intervals.
 
 # %% tags=["remove-cell"]
 from mmdbook import sources
@@ -59,13 +59,15 @@ from mmdbook.paper.curves import Errors
 errors = Errors()
 matching = errors.ratio("MMD", "SMO-MKL", UCI)
 prose(matching.high < 1, "Matching means beats counting")
-prose(errors.ratio("MMD", "SMO-MKL", ["ionosphere"]).low > 1, "On Ionosphere alone it loses.")
+prose(errors.ratio("MMD", "SMO-MKL", ["ionosphere"]).low > 1, "Ionosphere, it loses.")
 glue("welcome-matching", matching)
 
 raw = errors.ratio("MMD-MKL", "MMD (median)", UCI, "raw")
 standardised = errors.ratio("MMD-MKL", "MMD (median)", UCI)
 prose(raw.high < 1, "Learning the kernel helps when the columns' scales are wrong.")
 prose(standardised.high > 1, "On standardised columns it gains nothing")
+noisy = errors.ratio("MMD-MKL", "MMD (median)", UCI, "noise 100")
+prose(noisy.high < 1, "Learning also helps when many columns are irrelevant")
 glue("welcome-raw", raw)
 glue("welcome-standardised", standardised)
 
@@ -79,11 +81,11 @@ glue("welcome-lost", (real.error["By misfit"] > real.error[sources.best_of_quapy
 
 # %% [markdown]
 # - **The main theorem holds,** though its proof needs {doc}`one lemma <2-guarantees/lemma-2>` corrected. Its bound is too loose for an error bar.
-# - **Matching means beats counting** on {doc}`the paper's five small data sets <4-experiments/what-reproduced>`, taken together, standardised and with balanced labels: it has {glue:text}`welcome-matching` times the error. On Ionosphere alone it loses. We lack the data on which the paper gained most.
-# - **Learning the kernel helps when the columns' scales are wrong.** On those five sets as they come, the paper's learnt kernel has {glue:text}`welcome-raw` times the error of one Gaussian of the {term}`median width <median heuristic>`. On standardised columns it gains nothing: the ratio is {glue:text}`welcome-standardised`. The paper does not say whether it scaled its columns, and we added the unscaled runs after seeing the others. {doc}`4-experiments/when-learning-helps` has the other cases.
+# - **Matching means beats counting** on {doc}`the paper's five small data sets <4-experiments/what-reproduced>`, taken together, standardised and with balanced labels: it has {glue:text}`welcome-matching` times the error. On one of them, Ionosphere, it loses. We lack the data on which the paper gained most.
+# - **Learning the kernel helps when the columns' scales are wrong.** On those five sets as they come, the paper's learnt kernel has {glue:text}`welcome-raw` times the error of one Gaussian of the {term}`median width <median heuristic>`. On standardised columns it gains nothing: the ratio is {glue:text}`welcome-standardised`. The paper does not say whether it scaled its columns, and we added the unscaled runs after seeing the others. Learning also helps {doc}`when many columns are irrelevant <4-experiments/when-learning-helps>`.
 # - **A classifier's probabilities make a better kernel.** On twelve held-out data sets, with shifts that we arranged, {doc}`our estimator <6-beyond/better-estimator>` has {glue:text}`welcome-auto` times the error of the best of nine untuned set-ups of the QuaPy library. Against the best one picked afterwards for each data set, the ratio is {glue:text}`welcome-hindsight`.
 # - **On a new video, month or topic, the classes themselves change,** and matching becomes biased. The library {doc}`allows for this drift <6-beyond/drift>` by a heuristic with tuned constants. On the worst of {glue:text}`welcome-real` real data sets, its 95% intervals held the truth {glue:text}`welcome-worst` of the time. On {glue:text}`welcome-lost` of them, {ref}`a plain QuaPy set-up had less error <drift-real>`.
-# - **A few new labels are the safest remedy.** The {term}`confidence interval` of an {doc}`audit <6-beyond/audits>` needs only that those rows were drawn at random. It is an approximation with tuned constants, so we measure how often it holds the truth. When there are many groups, {doc}`pooling <6-beyond/pooling>` their labels narrows the intervals, which then cover only on average over the groups.
+# - **A few new labels are the safest remedy.** The {term}`confidence interval` of an {doc}`audit <6-beyond/audits>` needs only that those rows were drawn at random. It is an approximation with tuned constants, so we measure how often it holds the truth. When there are many groups, {doc}`pooling <6-beyond/pooling>` their labels narrows the intervals, but these then hold the truth 95% of the time only on average over the groups.
 #
 # ## A map of the book
 #

@@ -132,7 +132,7 @@ def mix(shares, size=n_u):
 U = mix(truth)
 
 # %% [markdown]
-# **Step 1: a kernel.** We scale each feature to unit variance, so that none dominates the distance.
+# **Step 1: a kernel.** We scale each feature to unit variance, so that none dominates the distance. This is called *standardising*.
 # For the width we take the median distance between labelled rows, a common rule of thumb known as the {term}`median heuristic`.
 
 # %%
@@ -425,6 +425,7 @@ print(f"{chosen.sigma / median:g} times the median, with an error of {on_new_row
 
 # %% [markdown]
 # `MMDQuantifier()` does this by default, with thirteen widths and also a kernel on each single feature.
+# Validation need not beat the median width. On the paper's five small data sets {ref}`it does so only if the features are not standardised <selection-gain>`.
 # The same trap returns, in a subtler form, when we {ref}`learn the kernel <program-leak>`.
 #
 # (estimator-at-work)=

@@ -88,7 +88,7 @@ play("convexity")
 # %% [markdown]
 # We check the three steps on {ref}`the four cases <lemma1-cases>` of the last chapter. The samples are small, so that many estimates land on the boundary.
 # The first-order condition is checked towards every corner of the simplex, which covers all directions.
-# The *slope* in the table is the term that we dropped, $\nabla h(\hat\theta)^\top u$. It can be positive only when the estimate is on the boundary.
+# The *slope* in the table is the term that we dropped, $\nabla h(\hat\theta)^\top u$. It can be positive only when the estimate is on the boundary. Even there it is zero if the truth lies on the same face of the simplex, as it nearly always does in the two boundary cases.
 
 
 # %%

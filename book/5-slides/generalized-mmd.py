@@ -2,11 +2,11 @@
 # # The generalized MMD
 #
 # So far we have chosen kernels in order to estimate shares. This chapter and the six after it turn to our second source, the slides of a talk by {cite:t}`sriperumbudur2009`, who choose them in order to tell two distributions apart.
-# Apart from the last section of the last one, they need only {doc}`../1-problem/distributions-as-points` and {doc}`../2-guarantees/tail-bounds`.
+# They need only {doc}`../1-problem/distributions-as-points` and {doc}`../2-guarantees/tail-bounds`, except in the few sections that return to class shares.
 #
 # **Every width gives a different MMD. Which one should we use?**
 #
-# This is the problem of choosing a kernel's {term}`bandwidth`, and the slides answer: the largest. Here we define that largest MMD, and show that it is still a distance.
+# This is the problem of choosing a kernel's {term}`bandwidth`, and the slides answer: the width that gives the largest MMD. Here we define that largest MMD, and show that it is still a distance.
 
 # %% tags=["parameters"]
 profile = "quick"
@@ -152,7 +152,7 @@ print(f"squared MMD after a shift by 2π: {shifted:.6f}")
 # %% [markdown]
 # ## The answer
 #
-# Take the largest. It is a metric as soon as one kernel in the class is characteristic, and it needs no width.
+# Take the largest MMD over a class of kernels. It is a metric as soon as one kernel in the class is characteristic, and it needs no width.
 #
 # But a search over many kernels might find a difference in any two samples. {doc}`The next chapter <estimating-the-supremum>` shows when it does not.
 #
