@@ -178,7 +178,8 @@ def test_a_missing_data_set_keeps_its_stored_rows(chapter, empty_store, monkeypa
     assert set(more.dataset) == {"diabetes"}
     with pytest.raises(ValueError, match="make data"):
         experiment.run(["saheart"], [MEDIAN], seeds=3, **SIZES)
-    assert experiment.run(["saheart"], [MEDIAN], seeds=3, required=False, **SIZES).empty
+    nothing = experiment.run(["saheart"], [MEDIAN], seeds=3, required=False, **SIZES)
+    pd.testing.assert_frame_equal(pd.concat([stored, nothing]), stored)
 
 
 def test_a_new_method_costs_a_missing_data_set_only_that_method(chapter, monkeypatch, capsys):

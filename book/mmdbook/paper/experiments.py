@@ -24,7 +24,7 @@ from mmdlib import datasets
 
 Trial = Callable[..., Iterable[runner.Row]]
 
-_SCORES = ["ratio", "estimate", "error"]
+_TYPES = Fit.__annotations__ | {"ratio": float, "estimate": float, "error": float}
 _FEW = 50  # fits, which are worth neither other processes nor a journal
 
 
@@ -74,7 +74,7 @@ class Experiment:
         if not fits and required:
             raise ValueError("There is nothing to run: name at least one data set and one method.")
         if not fits:
-            return pd.DataFrame(columns=KEY + _SCORES)
+            return _no_rows()
 
         stored = self._stored(methods)
         found = {fit: fit for fit in fits if fit in stored}
@@ -88,7 +88,7 @@ class Experiment:
         loaded = {fit for fit in found if (fit.dataset, fit.method) not in lost} - set(todo)
         if not todo and not loaded:
             if not required:
-                return pd.DataFrame(columns=KEY + _SCORES)
+                return _no_rows()
             raise ValueError(
                 f"These settings are not stored, and this machine lacks {', '.join(names)}. "
                 "Run `make data`, or choose 'diabetes' or 'indian_pines', which are installed."
@@ -178,6 +178,11 @@ class Experiment:
             if failures.notna().all():
                 raise ValueError(f"Every fit of {method} on {dataset} failed: {failures.iloc[0]}")
         return rows
+
+
+def _no_rows() -> pd.DataFrame:
+    """The result of an empty run, typed so that it can be joined to that of another."""
+    return pd.DataFrame(columns=list(_TYPES)).astype(_TYPES)
 
 
 def measure(trial: Trial, data: Data, estimator: Any, fit: Fit) -> list[runner.Row]:
