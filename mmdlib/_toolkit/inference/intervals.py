@@ -25,7 +25,7 @@ PSEUDO_COUNT = 1.0
 DEPENDENCE = 1.3
 #: Standard errors by which a contrast between classes must stand out before it is relied on.
 CLEAR = 3.0
-_MANY = 100  # classes, beyond which two linear programs for each take minutes
+_MANY_CLASSES = 100  # beyond which two linear programs for each take minutes
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,9 @@ class Classes:
         """Return each row minus the mean of its class."""
         return values - self.means(values)[self.codes]
 
-    def variances(self, values: Array) -> Array:
-        """Return the unbiased variance of each column, with one row per class."""
-        correction = self.sizes / np.maximum(self.sizes - 1, 1)
-        return self.means(self.residuals(values) ** 2) * correction[:, None]
+    def variances(self, residuals: Array) -> Array:
+        """Return each column's unbiased variance, with one row per class, from its `residuals`."""
+        return self.means(residuals**2) * (self.sizes / np.maximum(self.sizes - 1, 1))[:, None]
 
 
 class Unmixed(NamedTuple):
@@ -75,13 +74,20 @@ def contrast_basis(classes: int) -> Array:
     return linalg.helmert(classes).T
 
 
+def principal_contrasts(means: Array) -> tuple[Array, Array]:
+    """Return the eigenvalues and eigenvectors of v'Mv over Σv = 0, where M = `means` (C, C)."""
+    basis = contrast_basis(len(means))
+    values, vectors = np.linalg.eigh(basis.T @ (means + means.T) @ basis / 2)
+    return values, basis @ vectors
+
+
 def unmixing(means: Array, contrasts: Array) -> Array:
     """Return A such that (f - mean of `means`) A + 1/C are the shares that explain features f.
 
     `means` (C, C) holds the class means of f. Only the changes of shares in `contrasts` are used.
     """
     seen = (means - means.mean(axis=0)) @ contrasts
-    return contrasts @ np.linalg.pinv(seen) @ contrasts @ contrasts.T
+    return contrasts @ np.linalg.lstsq(seen, contrasts)[0] @ contrasts.T
 
 
 def unmix(held_out: Array, mean: Array, classes: Classes, sizes: Any = None) -> Unmixed:
@@ -94,16 +100,17 @@ def unmix(held_out: Array, mean: Array, classes: Classes, sizes: Any = None) -> 
     contrasts are the eigenvectors of that form whose eigenvalues exceed `CLEAR` standard errors.
     """
     sizes = classes.sizes if sizes is None else sizes
-    means, basis = classes.means(held_out), contrast_basis(len(sizes))
-    signal, vectors = np.linalg.eigh(basis.T @ (means + means.T) @ basis / 2)
-    contrasts = basis @ vectors
-    noise = np.sqrt(1 / sizes @ (contrasts**2 * classes.variances(held_out @ contrasts)))
+    means = classes.means(held_out)
+    residuals = held_out - means.take(classes.codes, axis=0)
+    signal, contrasts = principal_contrasts(means)
+    noise = np.sqrt(1 / sizes @ (contrasts**2 * classes.variances(residuals @ contrasts)))
     clear = signal > CLEAR * noise + 1e-12 * np.abs(means).max()
 
     matrix = unmixing(means, contrasts[:, clear])
     origin = 1 / len(sizes) - means.mean(axis=0) @ matrix
     scores, observed, means = (f @ matrix + origin for f in (held_out, mean, means))
-    return Unmixed(scores, observed, means, classes.variances(scores), sizes, clear.all())
+    variances = classes.variances(residuals @ matrix)
+    return Unmixed(scores, observed, means, variances, sizes, clear.all())
 
 
 def share_intervals(g: Unmixed, rows: float, ratios: Array, level: float) -> Shares:
@@ -162,7 +169,7 @@ def _on_simplex(lower: Array, upper: Array) -> tuple[Array, Array]:
 def _whole_range(response: Array, low: Array, high: Array) -> tuple[Array, Array]:
     """Return the range of each share over the simplex, given low <= theta @ response <= high."""
     classes = len(response)
-    if classes > _MANY:
+    if classes > _MANY_CLASSES:
         return _outer_range(response, low, high)
     allowed = optimize.LinearConstraint(
         np.vstack([response.T, np.ones(classes)]), np.append(low, 1), np.append(high, 1)

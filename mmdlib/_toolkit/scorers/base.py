@@ -1,4 +1,14 @@
-"""What every scorer does, and what is common to those that learn from labelled rows."""
+"""What every scorer does, and what is common to those that learn from labelled rows.
+
+A `FittedScorer` turns the summary of U into an estimate in these steps.
+
+1. Set aside the *unfamiliar* rows, whose informative cells are blank or were never seen.
+2. `match` the mean scores of the others, put limits around the shares, and test the fit.
+3. If the rows have weights, combine the answers for survey weights and for value weights.
+4. If labelled rows repeat one another but do not recur in U, answer with the `thinned` scorer,
+   which was learnt from one row of each family of repeats.
+5. Widen the limits by the share of the unfamiliar rows.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
@@ -18,6 +28,7 @@ from mmdlib._toolkit.inference.intervals import (
     Shares,
     Unmixed,
     contrast_basis,
+    principal_contrasts,
     share_intervals,
     unmix,
     unmixing,
@@ -92,7 +103,7 @@ class Scorer(ABC):
         return block
 
     def prepare(self) -> None:  # noqa: B027
-        """Build whatever `summarise` would build on first use, so that not every worker does."""
+        """Build now what `summarise` would build on first use, or every worker would do so."""
 
     def with_classes_of(self, labels: np.ndarray) -> Self:
         """Return the scorer for an audit with these labels. Only guesses lack classes till then."""
@@ -120,7 +131,7 @@ class FittedScorer(Scorer):
 
     @abstractmethod
     def sum_scores(self, block: Block) -> Summary:
-        """Return just the sum that `match` needs."""
+        """Return a summary that holds just the sum of the scores, for `match`."""
 
     @abstractmethod
     def match(self, summary: Summary) -> Array:
@@ -148,7 +159,7 @@ class FittedScorer(Scorer):
 
     @cached_property
     def findings(self) -> Findings:
-        return Findings(self.labelled)
+        return Findings(self.labelled, self.by_class)
 
     @cached_property
     def thinned(self) -> "FittedScorer | None":
@@ -176,8 +187,7 @@ class FittedScorer(Scorer):
         return Summary.in_parts(self._summarise_briefly, block)
 
     def _summarise_briefly(self, block: Block) -> Summary:
-        extremes = self.findings.extremes(block.rows, len(block.positions))
-        summary = replace(self.sum_scores(block), extremes=extremes)
+        summary = replace(self.sum_scores(block), extremes=self.findings.extremes(block.rows))
         if self.repeats is None:
             return summary
         recurring = self.repeats.sums(block.rows, block.weights_or_ones)
@@ -208,7 +218,7 @@ class FittedScorer(Scorer):
     def predict(self, summary: Summary) -> tuple[Array, bool]:
         """Return the shares, and whether the labelled rows can be independent. Warn of doubts."""
         familiar = summary.familiar
-        for doubt in self.findings.doubts(familiar.extremes):
+        for doubt in self.findings.leaks(familiar.extremes, familiar.rows):
             warn(doubt)
         ratios = self.ratios(familiar)
         if not self._copies_suspected(familiar, ratios):
@@ -236,11 +246,11 @@ class FittedScorer(Scorer):
         )
 
     def ratios(self, summary: Summary) -> Array:
-        """Return the shares that `shares` would."""
+        """Return the ratios of `shares`, without the cost of their limits."""
         return self.matched_ratios(summary)
 
     def shares(self, summary: Summary, level: float, fit: Fit) -> tuple[Shares, str]:
-        """Return the shares with their limits, and their basis."""
+        """Return the shares with their limits, and the `Estimate.basis` that they rest on."""
         ratios = self.matched_ratios(summary)
         found = share_intervals(self.unmixed(summary, ratios), summary.weight, ratios, level)
         return found, "matching"
@@ -286,7 +296,7 @@ class FittedScorer(Scorer):
             misfit=fit.misfit,
             basis=basis,
             effective_rows=summary.weight,
-            _doubts=self.findings.doubts(summary.extremes, self.grouped_by),
+            _doubts=self.findings.leaks(summary.extremes, summary.rows, self.grouped_by),
             _moves=self.findings.moves(summary.columns, summary.weight, shares.ratios),
             _own_labels=self.group is not None,
         )
@@ -301,21 +311,26 @@ class FittedScorer(Scorer):
         return weighting.tilt(self.relevant_test, sets[0], sets[1], variances)
 
     def _copies_suspected(self, familiar: Summary, ratios: Array) -> bool:
+        """Whether the repeated labelled rows recur in U less often than these shares imply."""
         if self.repeats is None or familiar.unfamiliar:  # with no familiar row, none can recur
             return False
         return self.repeats.suspected(familiar.recurring, ratios, familiar.weight)
 
-    def _judge_repeats(self, summary: Summary, own: Estimate) -> tuple[Estimate, bool]:
-        """Return the estimate to give, and whether U shows the labelled rows to be dependent."""
+    def _judge_repeats(self, summary: Summary, full: Estimate) -> tuple[Estimate, bool]:
+        """Choose between the `full` estimate, from all the labelled rows, and the thinned one.
+
+        Also return whether U shows that the labelled rows are not independent.
+        """
         assert self.repeats is not None
-        familiar, once = summary.familiar.effective(), own
-        if self.thinned and (again := summary.for_thinned()):
-            once = self.thinned.estimate(again, own.level)
+        familiar, thinned = summary.familiar.effective(), full
+        if self.thinned and (its_summary := summary.for_thinned()):
+            thinned = self.thinned.estimate(its_summary, full.level)
         # Copies pull their class's estimate towards 0, and so does thinning real repeats.
-        ratios, lower = np.maximum(own.ratios, once.ratios), np.maximum(own.lower, once.lower)
+        ratios = np.maximum(full.ratios, thinned.ratios)
+        lower = np.maximum(full.lower, thinned.lower)
         verdict = self.repeats.judge(familiar.recurring, ratios, lower, familiar.weight)
-        found = once if verdict.thin else own
-        if verdict.doubtful or (verdict.thin and once is own):
+        found = thinned if verdict.thin else full
+        if verdict.doubtful or (verdict.thin and thinned is full):
             return found._with_doubts([_SELDOM_RECUR]), verdict.dependent
         if verdict.thin:
             notify(
@@ -331,13 +346,14 @@ class FittedScorer(Scorer):
     # What the labelled rows alone say.
 
     def labelled_errors(self, summary: Summary, ratios: Array) -> Array:
-        """Return each labelled row's part in the error of each share."""
+        """Return each labelled row's term θ_z (g - ḡ_z) / n_z in the error of the shares."""
         residuals = self.by_class.residuals(self.unmixed(summary, ratios).scores)
         return residuals * (ratios / self.by_class.sizes)[self.labelled.codes, None]
 
     def held_out_scores(self) -> Array:
         """Return each labelled row's unmixed scores at equal shares, less 1/C."""
         classes = len(self.classes)
+        # The matched features are relative to some set U. Any will do, so take a single row.
         summary = self.summarise(Block(take(self.labelled.rows, slice(1)), np.arange(1)))
         held_out, _ = self.matched_features(summary, np.full(classes, 1 / classes))
         means = self.by_class.means(held_out)
@@ -355,17 +371,13 @@ class FittedScorer(Scorer):
         Its class means estimate a contrast's squared length without bias, and its spread within
         the classes gives a standard error. The contrasts are the eigenvectors of ``class_means``.
         """
-        gram, basis = (class_means + class_means.T) / 2, contrast_basis(len(class_means))
-        lengths, vectors = np.linalg.eigh(basis.T @ gram @ basis)
-        contrasts, by_class = basis @ vectors, self.by_class
-
-        scores = held_out @ contrasts
-        means = by_class.means(scores)
-        variances = by_class.means(by_class.residuals(scores) ** 2) / by_class.sizes[:, None]
-        unbiased = (contrasts * means).sum(axis=0)
+        lengths, contrasts = principal_contrasts(class_means)
+        scores, classes = held_out @ contrasts, self.by_class
+        variances = classes.means(classes.residuals(scores) ** 2) / classes.sizes[:, None]
+        unbiased = (contrasts * classes.means(scores)).sum(axis=0)
         standard_error = 2 * np.sqrt((contrasts**2 * variances).sum(axis=0))
 
-        lost = (unbiased <= standard_error) | (lengths <= 1e-13 * np.abs(gram).max())
+        lost = (unbiased <= standard_error) | (lengths <= 1e-13 * np.abs(class_means).max())
         if lost.any():
             part = (contrasts[:, lost] ** 2).sum(axis=1)
             named = self.classes[part >= min(0.1 * part.max(), np.sort(part)[-2])].tolist()

@@ -1,4 +1,8 @@
-"""What single columns say: which moved, and which give the label away, under the user's names."""
+"""What the columns say one at a time: which have moved in U, and which leak the label.
+
+A *column* is one of the user's table. It is encoded as one or more *features*: a number, one
+indicator for each category, or one count for each run of characters in a text.
+"""
 
 import unicodedata
 from collections import Counter
@@ -9,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mmdlib._arrays import Array, Codes, Rows, dense
+from mmdlib._arrays import Array, Codes, Rows, count_rows, dense
 from mmdlib._toolkit.inference.goodness_of_fit import relevance
 from mmdlib._toolkit.inference.intervals import Classes
 from mmdlib._toolkit.notices import Notice
@@ -18,12 +22,12 @@ from mmdlib._toolkit.tables.features import RUN_LENGTHS, Feature
 from mmdlib._toolkit.tables.labelled import Labelled
 from mmdlib._toolkit.tables.names import folded, quoted
 
-#: A feature is telling if the classes explain this part of its variance.
-TELLING = 0.25
+#: A feature is informative if the classes explain this part of its variance.
+INFORMATIVE = 0.25
 #: A column is not called constant on fewer rows than this.
 FEWEST_ROWS = 20
-_GLANCE = 64  # rows, which nearly always show that every column varies
-_WATCHED = 30  # features of one column
+_FIRST_ROWS = 64  # nearly always show that every column varies
+_MONITORED = 30  # features of one column
 _LISTED = 8  # moves of each of the two kinds
 _LONGEST_WORD = 20  # some scripts have no spaces
 _SAMPLE = 5_000  # rows, enough to find the common words and the relevant columns
@@ -32,102 +36,50 @@ _MOST_RUNS = 0.6  # the part of a word's runs of characters that must move with 
 
 @dataclass(frozen=True)
 class Extremes:
-    """The least and the greatest value of some features, over so many rows."""
+    """The least and the greatest value of some features. Adding two takes their rows together."""
 
-    rows: int
     least: Array
     greatest: Array
 
     def __add__(self, other: "Extremes") -> "Extremes":
         least = np.minimum(self.least, other.least)
-        greatest = np.maximum(self.greatest, other.greatest)
-        return Extremes(self.rows + other.rows, least, greatest)
+        return Extremes(least, np.maximum(self.greatest, other.greatest))
 
 
-class ColumnProfile:
-    """Each feature's mean and variance in each class. `origins` numbers the column it came from."""
+class Findings:
+    """Each feature's mean and variance in each labelled class, to be compared with U.
 
-    def __init__(self, rows: Rows, classes: Classes, origins: Codes) -> None:
-        self._sizes, self._origins = classes.sizes, origins
-        self._means = dense(classes.means(rows))
-        squares = dense(
-            classes.means(rows * rows if sparse.issparse(rows) else (rows - rows[0]) ** 2)
-        )
-        offsets = self._means if sparse.issparse(rows) else self._means - rows[0]
-        self._variances = np.maximum(squares - offsets**2, 0)
+    The raw rows of a user's own kernel count as one constant feature, so nothing is found in them.
+    """
+
+    def __init__(self, labelled: Labelled, classes: Classes) -> None:
+        encoder, self._table, self._sizes = labelled.encoder, labelled.table, classes.sizes
+        self._raw, self._kinds = encoder.raw, encoder.kinds
+        self._names = [Feature("")] if self._raw else encoder.features
+        self._columns = list(dict.fromkeys(column for column, _ in self._names))
+        number = {column: k for k, column in enumerate(self._columns)}
+        self._column_of = np.array([number[column] for column, _ in self._names])
+        self._in_text = np.array([self._kinds.get(column) == "text" for column, _ in self._names])
+        self._vocabularies: dict[Hashable, tuple] = {}
+
+        X = self._features(labelled.rows)
+        self._means = dense(classes.means(X))
+        origin = 0 if sparse.issparse(X) else X[0]  # so that a large offset does not cancel
+        squares = dense(classes.means((X - origin) ** 2))
+        self._variances = np.maximum(squares - (self._means - origin) ** 2, 0)
         between = self._means.var(axis=0)
         total = between + self._variances.mean(axis=0)
         self._spread = np.where(total > 1e-24, np.sqrt(total), np.inf)
 
-        telling = between / self._spread**2 >= TELLING
-        suspects = np.unique(origins[telling]) if np.ptp(origins) > 0 else origins[:0]
-        most_variable = np.lexsort((-total, ~telling))
-        watched = [
-            most_variable[origins[most_variable] == column][:_WATCHED] for column in suspects
-        ]
-        self._watched = np.concatenate([origins[:0], *watched])
+        # Any informative column may be a leak, unless it is the only column.
+        informative = between / self._spread**2 >= INFORMATIVE
+        suspects = np.unique(self._column_of[informative]) if len(self._columns) > 1 else []
+        order = np.lexsort((-total, ~informative))
+        monitored = [j for k in suspects for j in order[self._column_of[order] == k][:_MONITORED]]
+        self._monitored = np.array(monitored, np.intp)
 
-    def sums(self, rows: Rows, weights: Array) -> Any:
-        """Return the weighted sum of the rows, of shape (1, features); sparse if they are."""
-        if sparse.issparse(rows):
-            return sparse.csr_array(weights[None]) @ rows
-        # Not `@`: BLAS's threads would spin on afterwards, and slow the next chunk's kernel sums.
-        return np.einsum("i,ij->j", weights, rows)[None]
-
-    def extremes(self, rows: Rows) -> Extremes:
-        """Return enough of the range of the telling columns' features to show which ones vary."""
-        for part in (rows[:_GLANCE], rows):
-            values = dense(part[:, self._watched])
-            found = Extremes(rows.shape[0], values.min(axis=0), values.max(axis=0))
-            if rows.shape[0] <= _GLANCE or not self.stuck(found):
-                break
-        return found
-
-    def stuck(self, extremes: Extremes) -> list[int]:
-        """Return the columns that tell the labelled classes apart, yet never vary in U.
-
-        Such a column was often filled in after the label was known.
-        """
-        if extremes.rows < FEWEST_ROWS:
-            return []
-        columns = self._origins[self._watched]
-        return sorted(set(columns) - set(columns[extremes.greatest > extremes.least]))
-
-    def shifts(self, sums: Any, rows: float, ratios: Array) -> tuple[Array, Array]:
-        """Return how far each feature's mean is from the labelled rows', and from the mixture's.
-
-        Both are in standard deviations, and are 0 where chance could explain them.
-        """
-        mean = dense(sums).ravel() / rows
-        bar = 1 + np.sqrt(2 * np.log(2 * len(mean)))  # seldom passed by any of the features
-
-        def shift(shares: Array) -> Array:
-            gap = mean - shares @ self._means
-            noise = self._spread**2 / rows + (shares**2 / self._sizes) @ self._variances
-            return np.where(gap**2 > bar**2 * noise, gap / self._spread, 0)
-
-        return shift(self._sizes / self._sizes.sum()), shift(ratios)
-
-
-class Findings:
-    """A profile of the labelled features, and their names.
-
-    The rows of a user's own kernel have no features, and so nothing is ever found in them.
-    """
-
-    def __init__(self, labelled: Labelled) -> None:
-        rows, codes, encoder = labelled.rows, labelled.codes, labelled.encoder
-        self._raw, self._kinds, self._table = encoder.raw, encoder.kinds, labelled.table
-        self._names = [Feature("")] if self._raw else encoder.features
-        self._columns = list(dict.fromkeys(column for column, _ in self._names))
-        number = {column: k for k, column in enumerate(self._columns)}
-        origins = np.array([number[column] for column, _ in self._names])
-        self._profile = ColumnProfile(self._features(rows, len(codes)), Classes(codes), origins)
-        self._in_text = np.array([self._kinds.get(column) == "text" for column, _ in self._names])
-        self._words: dict[Hashable, tuple[Codes, list[str], Any]] = {}
-
-    def _features(self, rows: Rows, count: int) -> Rows:
-        return np.zeros((count, 1)) if self._raw else rows
+    def _features(self, rows: Rows) -> Rows:
+        return np.zeros((count_rows(rows), 1)) if self._raw else rows
 
     def emphasis(self, labelled: Labelled) -> Array | None:
         """Return each feature's `relevance`, or None if all are to count alike.
@@ -143,64 +95,90 @@ class Findings:
         return emphasis if np.ptp(emphasis) else None
 
     def sums(self, rows: Rows, weights: Array) -> Any:
-        """Return the weighted sum of each feature."""
-        return self._profile.sums(self._features(rows, len(weights)), weights)
+        """Return the weighted sum of the rows, of shape (1, features); sparse if they are."""
+        X = self._features(rows)
+        if sparse.issparse(X):
+            return sparse.csr_array(weights[None]) @ X
+        # Not `@`: BLAS's threads would spin on afterwards, and slow the next chunk's kernel sums.
+        return np.einsum("i,ij->j", weights, X)[None]
 
-    def extremes(self, rows: Rows, count: int) -> Extremes:
-        """Return the range of the features that `doubts` looks at, over `count` rows."""
-        return self._profile.extremes(self._features(rows, count))
+    def extremes(self, rows: Rows) -> Extremes:
+        """Return the monitored features' range: in the first rows alone, if every column varies."""
+        X = self._features(rows)
+        for part in (X[:_FIRST_ROWS], X):
+            values = dense(part[:, self._monitored])
+            found = Extremes(values.min(axis=0), values.max(axis=0))
+            if not self._constant_columns(found):
+                break
+        return found
 
-    def doubts(self, extremes: Extremes | None, by: Sequence[Hashable] = ()) -> tuple[Notice, ...]:
-        """Return a notice of the columns that seem to give the label away, other than `by`."""
-        stuck = [self._columns[k] for k in self._profile.stuck(extremes)] if extremes else []
-        stuck = [column for column in stuck if column not in by]
-        if not stuck:
+    def _constant_columns(self, extremes: Extremes) -> list[Hashable]:
+        """Return the informative columns in which no monitored feature varies."""
+        columns = self._column_of[self._monitored]
+        constant = set(columns) - set(columns[extremes.greatest > extremes.least])
+        return [self._columns[k] for k in sorted(constant)]
+
+    def leaks(self, extremes: Any, rows: int, by: Sequence[Hashable] = ()) -> tuple[Notice, ...]:
+        """Return a notice of the informative columns, other than `by`, that are constant in U."""
+        constant = [column for column in self._constant_columns(extremes) if column not in by]
+        if rows < FEWEST_ROWS or not constant:
             return ()
         text = (
-            f"Column {quoted(stuck)} tells the labelled classes apart, but never varies in these "
-            "rows. If it is filled in only once the class is known, this estimate is wrong: "
+            f"Column {quoted(constant)} tells the labelled classes apart, but never varies in "
+            "these rows. If it is filled in only once the class is known, this estimate is wrong: "
             "leave the column out, and fit again."
         )
         return (Notice("leak", text),)
 
     def moves(self, sums: Any, rows: float, ratios: Array) -> tuple[Move, ...]:
         """Return the features that moved most, and those that the shares explain least."""
-        if sums is None:  # `predict` does not ask
+        if sums is None:
             return ()
-        changes = np.array(self._profile.shifts(sums, rows, ratios))
+        mean, labelled = dense(sums).ravel() / rows, self._sizes / self._sizes.sum()
+        shifts = np.array([self._shift(mean, rows, shares) for shares in (labelled, ratios)])
         found: dict[Feature, Move] = {}
-        for change in changes[changes.any(axis=1)]:
-            moved = [(self._names[j], [j]) for j in _largest(change * ~self._in_text)]
-            for column in self._columns if change[self._in_text].any() else []:
-                if self._kinds.get(column) == "text":
-                    moved += self._moved_words(column, change)
-            moved.sort(key=lambda pair: -abs(change[pair[1]].mean()))
-            for name, places in [pair for pair in moved if pair[0] not in found][:_LISTED]:
-                found[name] = Move(name.column, name.detail, *changes[:, places].mean(axis=1))
+        for shift in shifts[shifts.any(axis=1)]:
+            moved = {self._names[j]: [j] for j in _largest(shift * ~self._in_text)}
+            for k in np.unique(self._column_of[self._in_text & (shift != 0)]):
+                moved |= self._moved_words(self._columns[k], shift)
+            new = [name for name in moved if name not in found]
+            for name in sorted(new, key=lambda name: -abs(shift[moved[name]].mean()))[:_LISTED]:
+                found[name] = Move(*name, *shifts[:, moved[name]].mean(axis=1))
         return tuple(found.values())
 
-    def _moved_words(self, column: Hashable, change: Array) -> list[tuple[Feature, Any]]:
-        """The labelled words of which most runs of characters moved one way, with those runs.
+    def _shift(self, mean: Array, rows: float, shares: Array) -> Array:
+        """Return (mean in U - Σ shares_y mean in class y) / standard deviation, for each feature.
+
+        It is set to 0 within 1 + √(2 log 2d) standard errors, which d features seldom pass by
+        chance.
+        """
+        gap, threshold = mean - shares @ self._means, 1 + np.sqrt(2 * np.log(2 * len(mean)))
+        variance = self._spread**2 / rows + (shares**2 / self._sizes) @ self._variances
+        return np.where(gap**2 > threshold**2 * variance, gap / self._spread, 0)
+
+    def _moved_words(self, column: Hashable, shift: Array) -> dict[Feature, Any]:
+        """Map each word of which most runs of characters moved one way to those runs' features.
 
         A run counts for one word only. If no word fits, the column as a whole is named.
         """
-        if column not in self._words:
-            self._words[column] = _vocabulary(self._table[column], column, self._names)
-        own, words, runs = self._words[column]
-        signs, lengths = np.sign(change), np.diff(runs.indptr)
-        agreement = np.abs(runs @ signs) / lengths
-        moved = []
-        for w in _largest((runs @ change) * agreement**2 * (agreement >= _MOST_RUNS)):
+        if column not in self._vocabularies:
+            self._vocabularies[column] = _vocabulary(self._table[column], column, self._names)
+        features, words, runs = self._vocabularies[column]
+        signs = np.sign(shift)
+        agreement = np.abs(runs @ signs) / np.diff(runs.indptr)
+        moved = {}
+        for w in _largest((runs @ shift) * agreement**2 * (agreement >= _MOST_RUNS)):
             places = runs.indices[runs.indptr[w] : runs.indptr[w + 1]]
             if abs(signs[places].mean()) >= _MOST_RUNS:
                 signs[places] = 0
-                moved.append((Feature(column, words[w]), places))
-        return moved or [(Feature(column), own[[j]]) for j in _largest(change[own])[:1]]
+                moved[Feature(column, words[w])] = places
+        return moved or {Feature(column): features[_largest(shift[features])[:1]]}
 
 
-def _largest(change: Array) -> Codes:
-    moved = np.flatnonzero(change)
-    return moved[np.argsort(-np.abs(change[moved]), kind="stable")[: 10 * _LISTED]]
+def _largest(shift: Array) -> Codes:
+    """Return the places of the entries that are furthest from 0, in that order."""
+    moved = np.flatnonzero(shift)
+    return moved[np.argsort(-np.abs(shift[moved]), kind="stable")[: 10 * _LISTED]]
 
 
 def _vocabulary(texts: Any, column: Hashable, names: list[Feature]) -> tuple[Codes, list[str], Any]:
@@ -226,5 +204,6 @@ def _vocabulary(texts: Any, column: Hashable, names: list[Feature]) -> tuple[Cod
 
 
 def _runs(word: str) -> set[str]:
+    """Return the character n-grams that encode a word."""
     padded, (least, most) = f" {word} ", RUN_LENGTHS
     return {padded[i : i + n] for n in range(least, most + 1) for i in range(len(padded) - n + 1)}

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import special
+from sklearn.model_selection import PredefinedSplit
 
 from mmdlib import matching, simplex
 from mmdlib._arrays import Array, Codes, Rows, averaging_matrix, count_rows, take
@@ -58,9 +59,8 @@ class MeanScorer(FittedScorer):
     def _shares_and_variances(self) -> tuple[Array, Array]:
         """Each class's labelled share, and the mean of (held-out score - indicator)²."""
         Y = np.eye(len(self.classes))[self.labelled.codes]
-        return Y.mean(axis=0), np.mean(
-            (self._unconstrained_shares(self.held_out) - Y) ** 2, axis=0
-        ) + 1e-9
+        errors = self._unconstrained_shares(self.held_out) - Y
+        return Y.mean(axis=0), np.mean(errors**2, axis=0) + 1e-9
 
     def _unconstrained_shares(self, features: Array) -> Array:
         """Solve θ @ class_means = features for each row, with Σθ = 1 but θ of any sign."""
@@ -81,8 +81,7 @@ class CrossFitted:
     def __init__(self, kernels: Sequence[Kernel], rows: Rows, codes: Codes, fold: Codes) -> None:
         self.held_out = np.empty((len(codes), codes.max() + 1))
         self._folds = []
-        for k, kernel in enumerate(kernels):
-            kept, held = np.flatnonzero(fold != k), np.flatnonzero(fold == k)
+        for kernel, (kept, held) in zip(kernels, PredefinedSplit(fold).split(), strict=True):
             means = Embeddings([kernel], take(rows, kept), codes[kept])
             witness, gram = means.witness(take(rows, held))[0], means.gram[0]
             # Centre and scale each fold, or the folds' differences would count as variance.
@@ -170,10 +169,8 @@ class FeatureScorer(MeanScorer):
     def __init__(self, labelled: Labelled, learn: Learn, rng: np.random.Generator) -> None:
         super().__init__(labelled, rng)
         rows, codes = labelled.rows, labelled.codes
-        fold = folds(codes, 5, rng)
         self.held_out = np.empty((len(codes), len(self.classes)))
-        for k in np.unique(fold):
-            kept, held = np.flatnonzero(fold != k), np.flatnonzero(fold == k)
+        for kept, held in PredefinedSplit(folds(codes, 5, rng)).split():
             self._function = learn(take(rows, kept), codes[kept], rng)
             self.held_out[held] = self.features(take(rows, held))
         self._function = learn(rows, codes, rng)

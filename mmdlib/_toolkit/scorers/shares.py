@@ -58,12 +58,6 @@ class Table:
     def __mul__(self, factor: float) -> "Table":
         return Table(self.bins, self.sums * factor)
 
-    def mixture(self, prior: Array, bins: Codes) -> Array:
-        """Return the mean of prior'p(x) in each of these bins, or infinity in one with no rows."""
-        place = np.searchsorted(self.bins, bins).clip(max=len(self.bins) - 1)
-        means = self.sums @ prior / self.sums.sum(axis=1)
-        return np.where(self.bins[place] == bins, means[place], np.inf)
-
 
 def tabulate(posteriors: Array, weights: Array | None = None) -> Table:
     """Return the table of these rows. Tables of chunks add up."""
@@ -81,7 +75,7 @@ def occupied_bins(table: Table) -> Bins:
 def posteriors_at(ratios: Array, table: Table, posteriors: Array) -> tuple[Array, Array]:
     """Return some rows' posteriors for the prior `ratios`, and their mean over the table's rows."""
     prior = _shrunk(ratios)
-    features, mean = _features(posteriors, bin_of(posteriors), table, table, prior)
+    features, mean = _features(posteriors, bin_of(posteriors), table, prior, [table])
     return prior * features, prior * mean
 
 
@@ -131,13 +125,13 @@ class ShareSolver:
 
     def features(self, table: Table, ratios: Array) -> tuple[Array, Array]:
         """Return s(x) = p(x) / θ'p(x) at the labelled rows, and its mean over U."""
-        return _features(self._held_out, self._bins, table, table + self._table, _shrunk(ratios))
+        return _features(self._held_out, self._bins, table, _shrunk(ratios), [table, self._table])
 
     def _match(self, table: Table, ratios: Array, barrier: float) -> Array:
         """The MMD estimate under the kernel s(x)' S⁻¹ s(x'), with S the second moment of s."""
         s, mean = self.features(table, ratios)
         means, S = self._averaging @ s, s.T * (_shrunk(ratios) @ self._averaging) @ s
-        whitened = means @ np.linalg.pinv(S, rtol=1e-10, hermitian=True)
+        whitened = np.linalg.lstsq(S, means.T, rcond=1e-10)[0].T
         gram, cross = whitened @ means.T, whitened @ mean
         return maximise(lambda theta: (cross - gram @ theta, gram), len(ratios), barrier)
 
@@ -165,14 +159,18 @@ def maximise(slopes: Callable[[Array], tuple[Array, Array]], classes: int, barri
 
 
 def _features(
-    posteriors: Array, bins: Codes, table: Table, pooled: Table, prior: Array
+    posteriors: Array, bins: Codes, table: Table, prior: Array, pooled: list[Table]
 ) -> tuple[Array, Array]:
     """Return p(x) / prior'p(x) at some rows, and its mean over the rows of the `table`.
 
-    The divisor is its mean in the row's bin of `pooled`, so that both see the same function.
+    The divisor is its mean in the row's bin, over the `pooled` tables, so that both see the same
+    function. In a bin that they leave empty, the features are 0.
     """
-    mean = 1 / pooled.mixture(prior, table.bins) @ table.sums / table.sums.sum()
-    return posteriors / pooled.mixture(prior, bins)[:, None], mean
+    occupied = np.concatenate([part.bins for part in pooled])
+    sums = np.concatenate([part.sums for part in pooled])
+    rows = np.bincount(occupied, sums.sum(axis=1), minlength=bins.max(initial=0) + 1)
+    factor = rows / np.bincount(occupied, sums @ prior, len(rows)).clip(1e-300)
+    return posteriors * factor[bins, None], factor[table.bins] @ table.sums / table.sums.sum()
 
 
 def _shrunk(ratios: Array) -> Array:

@@ -72,12 +72,12 @@ class Summary:
     histogram: Any = None  # the probabilities, for pooling
     pilot: Any = None  # the features of a certificate
     unfamiliar: float = 0.0  # the weight of the unfamiliar rows
-    extremes: Extremes | None = None
+    extremes: Extremes | None = None  # the range of the informative features, to find leaks
     audited: Audited | None = None
     unweighted: "Summary | None" = None  # the rows of positive weight, each counted once
     thinned: "Summary | None" = None  # the same rows, for the scorer that counts repeats once
     read_thinned: "Callable[[], Summary] | None" = None  # or a way to read them again for it
-    others: "Summary | None" = None  # the familiar rows, if some are not
+    familiar_part: "Summary | None" = None  # the familiar rows, if some are not
 
     @classmethod
     def of(cls, block: Block, scores: Any) -> "Summary":
@@ -96,7 +96,7 @@ class Summary:
     @property
     def familiar(self) -> "Summary":
         """The summary of the familiar rows or, if none has weight, of all the rows."""
-        return self.others if self.others and self.others.weight else self
+        return self.familiar_part if self.familiar_part and self.familiar_part.weight else self
 
     @property
     def mean_scores(self) -> Array:
@@ -110,8 +110,8 @@ class Summary:
         pairs = {name: (getattr(self, name), getattr(other, name)) for name in _ADDED}
         totals = {name: a + b for name, (a, b) in pairs.items() if a is not None and b is not None}
         if totals["unfamiliar"]:
-            familiar = (part.others if part.unfamiliar else part for part in (self, other))
-            totals["others"] = sum(filter(None, familiar)) or None
+            familiar = (part.familiar_part if part.unfamiliar else part for part in (self, other))
+            totals["familiar_part"] = sum(filter(None, familiar)) or None
         return Summary(**totals)
 
     def __radd__(self, zero: int) -> "Summary":
@@ -119,7 +119,7 @@ class Summary:
 
     def __mul__(self, factor: float) -> "Summary":
         """Multiply every row's weight."""
-        sums = {name: getattr(self, name) for name in (*_WEIGHTED, "others")}
+        sums = {name: getattr(self, name) for name in (*_WEIGHTED, "familiar_part")}
         scaled = {name: total * factor for name, total in sums.items() if total is not None}
         return replace(self, squared_weights=self.squared_weights * factor**2, **scaled)
 
@@ -131,5 +131,5 @@ class Summary:
         return self if factor == 1 else self * factor
 
 
-_ADDED = {field.name for field in fields(Summary)} - {"read_thinned", "others"}
+_ADDED = {field.name for field in fields(Summary)} - {"read_thinned", "familiar_part"}
 _WEIGHTED = _ADDED - {"rows", "squared_weights", "extremes", "unweighted", "thinned"}

@@ -62,7 +62,7 @@ def test_the_quick_range_for_very_many_classes_holds_the_exact_one(monkeypatch):
     with pytest.warns(UserWarning, match="cannot be told apart"):
         model = MMDQuantifier("median").fit(X, np.r_[np.full(100, 2), y[100:]])
     exact = model.estimate(U)
-    monkeypatch.setattr(intervals, "_MANY", 0)
+    monkeypatch.setattr(intervals, "_MANY_CLASSES", 0)
     monkeypatch.setattr(simplex, "MANY_CLASSES", 0)
     quick = model.estimate(U)
     assert np.all(quick.lower <= exact.lower + 1e-9) and np.all(quick.upper >= exact.upper - 1e-9)
