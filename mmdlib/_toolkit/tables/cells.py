@@ -47,6 +47,7 @@ def _number(point: str, thousands: str) -> str:
 _NUMBER = {".": _number(".", ","), ",": _number(",", r"\.")}
 _EITHER_MARK = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 _SURELY_A_POINT = r"\.\d?\d?$|\.\d{4}|^-?0\."
+TICKED_BOXES = r"\d\d?(?: ?[,;|] ?\d\d?)*"  # a survey's "3", "1,3" or "1;2;3"
 
 _AMOUNT = r"\d+(?:\.\d+)?"
 _TWO_FIELDS = r"\d+:[0-5]\d(?:\.\d+)?"  # minutes and seconds, or hours and minutes
@@ -178,6 +179,15 @@ def _written_numbers(column: pd.Series, context: Context, chunk: pd.DataFrame) -
     if values is not None and _decimal_mark(column, context, chunk) == ".":
         return values
     cells = measurements(column, context)
+    if (
+        cells.str.fullmatch(TICKED_BOXES, na=True).all()
+        and not look_like_numbers(cells.dropna()).all()
+    ):
+        context.notify(
+            f"column {quoted([column.name])} is read as numbers, so a list of ticked boxes counts "
+            f"as missing; to learn from such lists, pass {context.override(column.name, 'category')}"
+        )
+        return plain_numbers(cells.where(look_like_numbers(cells)).str.replace(",", "."))
     bare = _undecorated(cells)
     mark = _decimal_mark(bare, context, chunk)
     expected = f"a number like 12{mark}5" if column.name in context.settled else "a number"

@@ -54,9 +54,10 @@ class Measures:
         self._has_gaps = np.isnan(values).any(axis=0)
         self.gaps = [Feature(self.names[j], "missing") for j in np.flatnonzero(self._has_gaps)]
         self._low, self._high = np.fmin.reduce(values), np.fmax.reduce(values)
+        self._whole = ~(values % 1 > 0).any(axis=0)
 
     def transform(self, typed: Columns, rows: int, context: Context) -> tuple[Array, Any, Any]:
-        """The filled values, the marks of the gaps, and which cells are out of range."""
+        """The filled values, the marks of the gaps, and which cells are off the labelled scale."""
         for name, kind, low, high in zip(
             self.names, self._kinds, self._low, self._high, strict=True
         ):
@@ -65,9 +66,10 @@ class Measures:
         values = self._values(typed, rows)
         missing, outside = np.isnan(values), (values < self._low) | (values > self._high)
         context.tally.outside.update(dict(zip(self.names, outside.sum(axis=0), strict=True)))
+        novel = outside | (self._whole & (values % 1 > 0))
         # Later rows have later dates. That alone must not carry them far from every class.
         values = np.where(self._kinds == "date", values.clip(self._low, self._high), values)
-        return np.where(missing, self._medians, values), missing[:, self._has_gaps], outside
+        return np.where(missing, self._medians, values), missing[:, self._has_gaps], novel
 
     def _values(self, typed: Columns, rows: int) -> Array:
         """The columns as floats. Dates count days."""
@@ -168,11 +170,12 @@ class TableFeatures:
     def transform(self, typed: Columns, rows: int, context: Context) -> tuple[Array, list, Any]:
         """The measures, which are yet to be scaled; the other blocks; and the novel cells.
 
-        A cell is novel if it is a number out of the labelled range, or a category never seen.
+        A cell is novel if it is a category never seen, a number out of the labelled range, or a
+        fraction where all labelled numbers are whole, as the ticked boxes "1,2" are read.
         """
-        measures, gaps, outside = self.measures.transform(typed, rows, context)
+        measures, gaps, off_scale = self.measures.transform(typed, rows, context)
         blocks, novel = [gaps], np.zeros((rows, len(self.kinds)), bool)
-        novel[:, [kind in _MEASURED for kind in self.kinds.values()]] = outside
+        novel[:, [kind in _MEASURED for kind in self.kinds.values()]] = off_scale
         for j, name in enumerate(self.kinds):
             if name in self._others:
                 blocks.append(self._others[name].transform(typed[name], context))

@@ -202,7 +202,7 @@ def _are_ticked_boxes(written: pd.Series) -> bool:
     They do if some cell lists three. Pairs do if no box is ticked twice and most second boxes also
     come first somewhere, unless all end in 5, as halves do.
     """
-    if not written.str.fullmatch(r"\d\d?(?: ?[,;|] ?\d\d?)*").all():
+    if not written.str.fullmatch(cells.TICKED_BOXES).all():
         return False
     lists = [re.findall(r"\d+", cell) for cell in written.unique()]
     if max(map(len, lists)) > 2:

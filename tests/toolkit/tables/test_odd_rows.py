@@ -111,3 +111,14 @@ def test_blanks_that_the_labelled_rows_share_are_learnt_from():
 
     found = AutoQuantifier(0).fit(gappy(X, y), y).estimate(gappy(U, truth))
     assert abs(found.ratios[1] - 0.18) < 0.03 and found.upper[1] - found.lower[1] < 0.15
+
+
+@pytest.mark.parametrize("ticked", ["1,2,3", "1,2", "1;2", "1, 2"])
+@pytest.mark.filterwarnings("ignore")
+def test_boxes_that_no_labelled_row_ticked_together_are_set_aside(ticked):
+    boxes = pd.DataFrame({"box": ["1", "2"] * 30 + ["2", "3", "3"] * 20})
+    fitted = MMDQuantifier("median").fit(boxes, np.repeat(["a", "b"], 60))
+    single = fitted.estimate(boxes[:90])
+    mixed = fitted.estimate(pd.DataFrame({"box": [*boxes.box[:90], *[ticked] * 10]}))
+    assert mixed.ratios == pytest.approx(single.ratios)
+    assert mixed.upper == pytest.approx(0.9 * single.upper + 0.1)

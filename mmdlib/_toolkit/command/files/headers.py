@@ -18,6 +18,7 @@ _TITLE_ROWS = 50  # the header is among these
 _TOP_ROWS = 100
 _EXTRA_ROWS = 3
 _JUDGED_COLUMNS = 200
+_RESPONDENT = "respondent", "participant"  # a survey's names for its ids
 _MISTYPED = r"[+-]?\d[^\s/]*(?:/\d\S*)?"  # as "15O0" is, and a unit such as "1/s" is not
 
 
@@ -119,5 +120,5 @@ def _is_no_respondent(text: np.ndarray, is_word: np.ndarray, names: Sequence[Any
             blanks.append(name)
         elif word and first not in answers and min(answers.values(), default=0) > 1:
             new_words += 1
-    lacks_id = any(map(names_identifiers, blanks)) and any(is_word)
-    return lacks_id or new_words >= (1 if blanks else 2)
+    lacks_id = any(names_identifiers(name) or key(name) in _RESPONDENT for name in blanks)
+    return (lacks_id and any(is_word)) or new_words >= (1 if blanks else 2)
