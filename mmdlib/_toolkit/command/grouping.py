@@ -25,7 +25,6 @@ _PERIODS = {  # the frequency in pandas, and how a period is written
     "quarter": ("Q", "%Y-Q{quarter}"),
     "year": ("Y", "%Y"),
 }
-_TOO_MANY_DATES = 20
 
 
 @dataclass
@@ -50,10 +49,12 @@ class Grouping:
         return pd.DataFrame(columns) if len(columns) > 1 else next(iter(columns.values()), None)
 
     def group(self, key: Hashable) -> Group:
+        """The group with one of the `keys`, which is a tuple only if there are several columns."""
         values = key if isinstance(key, tuple) else (key,) * len(self.by)
         return tuple(str(value or "") for value in values)
 
     def names(self, group: Group) -> list[str]:
+        """For example ["north", "no date"]."""
         blanks = ["no date" if name == self.clock else f"no {name}" for name in self.by]
         return [value or blank for value, blank in zip(group, blanks, strict=True)]
 
@@ -62,6 +63,7 @@ class Grouping:
         return pd.Period(self.starts[period], _PERIODS[str(self.every)][0]).ordinal
 
     def phrases(self, group: Group) -> list[str]:
+        """For example ["region = north", "no created"]."""
         pairs = zip(self.by, group, strict=True)
         return [f"{name} = {value}" if value else f"no {name}" for name, value in pairs]
 
@@ -71,21 +73,14 @@ class Grouping:
             rows: Counter[str] = Counter()
             for group, size in sizes:
                 rows[group[position]] += size
-            nameless, values = rows.pop("", 0), sorted(rows)
-            if set(rows.values()) == {1} and nameless >= len(values):
+            blank, values = rows.pop("", 0), sorted(rows)
+            if set(rows.values()) == {1} and blank >= len(values):
                 context.notify(
                     f"each value of column {quoted([name])} stands in one row, and the other rows "
                     "have none; if it is meant for the rows below it too, fill it down",
                     "grouping",
                 )
             point_out_doubles(values, "groups", context)
-            many = not self.every and len(values) > _TOO_MANY_DATES
-            if many and _look_like_dates(pd.Series(values, dtype=cells.STRING)):
-                context.notify(
-                    f"each date in column {quoted([name])} is a group; for a trend, "
-                    "add --every day, week, month, quarter or year",
-                    "grouping",
-                )
 
     def _values(self, column: pd.Series, context: Context) -> pd.Series:
         if column.name != self.clock:

@@ -5,10 +5,10 @@ import os
 import secrets
 import shutil
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NoReturn
 
 #: Without the byte-order mark that this adds, Excel reads CSV in the local code page.
 CSV_ENCODING = "utf-8-sig"
@@ -67,16 +67,10 @@ def _draft(target: Path) -> Iterator[Path]:
 @contextlib.contextmanager
 def _unwinding() -> Iterator[None]:
     """Make a signal that would end the process at once run the clean-up first."""
-
-    def leave(number: int, frame: object) -> NoReturn:
-        raise SystemExit(128 + number)
-
-    may_handle = threading.current_thread() is threading.main_thread()
-    unhandled = [stop for stop in _STOPS if may_handle and signal.getsignal(stop) == signal.SIG_DFL]
-    for stop in unhandled:
-        signal.signal(stop, leave)
-    try:
+    with contextlib.ExitStack() as restoring:
+        if threading.current_thread() is threading.main_thread():  # no other may set a handler
+            for stop in _STOPS:
+                if signal.getsignal(stop) == signal.SIG_DFL:
+                    signal.signal(stop, lambda number, _: sys.exit(128 + number))
+                    restoring.callback(signal.signal, stop, signal.SIG_DFL)
         yield
-    finally:
-        for stop in unhandled:
-            signal.signal(stop, signal.SIG_DFL)

@@ -3,7 +3,7 @@
 import operator
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any, Protocol
 
@@ -42,9 +42,8 @@ class Block:
     scores: Array | None = None  # the scorer's, if they have been computed
 
     def __getitem__(self, index: slice | Codes) -> "Block":
-        parts = (getattr(self, field.name) for field in fields(self))
-        taken: list[Any] = [None if part is None else take(part, index) for part in parts]
-        return Block(*taken)
+        parts: Any = (part if part is None else take(part, index) for part in vars(self).values())
+        return Block(*parts)
 
     @property
     def weights_or_ones(self) -> Array:
@@ -58,13 +57,10 @@ class Block:
     @property
     def nbytes(self) -> int:
         """Roughly the memory that it holds."""
+        # A sparse matrix stores an index with each value. A list counts for nothing.
         rows = 2 * self.rows.data.nbytes if sparse.issparse(self.rows) else 0
-        return (
-            getattr(self.rows, "nbytes", rows)
-            + getattr(self.scores, "nbytes", 0)
-            + 24 * len(self.positions)
-            + 400
-        )
+        arrays = getattr(self.rows, "nbytes", rows) + getattr(self.scores, "nbytes", 0)
+        return arrays + 24 * len(self.positions) + 400
 
 
 def stacked(blocks: Sequence[Block]) -> Block:
@@ -75,7 +71,7 @@ def stacked(blocks: Sequence[Block]) -> Block:
             return None
         return sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
 
-    return Block(*(joined([getattr(b, field.name) for b in blocks]) for field in fields(Block)))
+    return Block(*(joined([vars(block)[field] for block in blocks]) for field in vars(blocks[0])))
 
 
 #: Blocks, each with its rows' groups: a Series, a DataFrame of several columns, or None.
@@ -102,7 +98,8 @@ def visit_blocks(
                 readers[argument] = partial(_column, value)
             elif value is not None:
                 values = _by_position(value, argument)
-                readers[argument], lengths[argument] = partial(_part, argument, values), len(values)
+                readers[argument] = partial(_entries, argument, values)
+                lengths[argument] = len(values)
         if rows is not None:
             _check_lengths(lengths, rows)
 
@@ -126,23 +123,27 @@ def sum_over(U: Any, encoder: Encoding, function: Callable[[Block], Any]) -> Any
 def _block(
     chunk: Rows, start: int, encoder: Encoding, context: Context, readers: dict[str, Reader]
 ) -> tuple[Block, Any]:
+    """Encode a chunk whose first row is U's row `start`, and return it with its rows' groups."""
     positions = start + np.arange(count_rows(chunk))
     read = {argument: reader(chunk, positions) for argument, reader in readers.items()}
 
-    def amounts(name: str, noun: str) -> Array | None:
+    def non_negative(name: str) -> Array | None:
         if name not in read:
             return None
         # The chunk's other columns may show which decimal mark the table uses.
         table = chunk if isinstance(chunk, pd.DataFrame) else pd.DataFrame(index=positions)
-        return read_weights(table.assign(**{name: read[name].array}), name, context, noun)
+        return read_weights(
+            table.assign(**{name: read[name].array}), name, context, name.removesuffix("s")
+        )
 
-    weights, chances = amounts("weights", "weight"), amounts("chances", "chance")
+    weights, chances = non_negative("weights"), non_negative("chances")
     audit = _read_audit(read["audit"], context) if "audit" in read else None
     rows, unfamiliar = encoder.encode(chunk, start, context)
     return Block(rows, positions, weights, audit, chances, unfamiliar), read.get("by")
 
 
 def _check_lengths(lengths: dict[str, int], rows: int, so_far: bool = False) -> None:
+    """Refuse an argument that has not one entry for each row of U, or each row read `so_far`."""
     for argument, length in lengths.items():
         if length != rows:
             gaps = ", with None for each row that was not checked" if argument == "audit" else ""
@@ -170,7 +171,7 @@ def _by_position(given: Any, argument: str) -> Any:
     return values if hasattr(values, "dtype") else np.array(values, dtype=object)
 
 
-def _part(argument: str, values: Any, chunk: Rows, positions: Codes) -> Any:
+def _entries(argument: str, values: Any, chunk: Rows, positions: Codes) -> Any:
     """Return the entries that belong to the rows of a chunk."""
     if positions[-1] >= len(values):
         _check_lengths({argument: len(values)}, positions[-1] + 1, so_far=True)
@@ -209,15 +210,14 @@ def read_weights(chunk: pd.DataFrame, name: str, context: Context, noun: str = "
 def _read_audit(column: pd.Series, context: Context) -> np.ndarray:
     """Return the labels as objects, with None for each row that was not checked."""
     labels = read_labels(column, context)
-    checked = np.flatnonzero(pd.notna(labels))
-    if not context.name and len(checked) == len(labels):
+    if not context.name and pd.notna(labels).all():
         word, count = Counter(labels).most_common(1)[0]
         if spelling(word) in cells.MISSING and count > len(labels) / 2:
             raise ValueError(
                 f"Every row of the audit has a label, and most are the text {quoted([word])}. If "
                 "that means not checked, give None itself; if it is a class, rename it."
             )
-    for i in checked:
-        if isinstance(labels[i], float) and labels[i].is_integer():  # made floats by the gaps
-            labels[i] = int(labels[i])
+    for i, label in enumerate(labels):
+        if isinstance(label, float) and label.is_integer():  # made a float by the gaps
+            labels[i] = int(label)
     return labels

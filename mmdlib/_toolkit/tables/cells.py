@@ -45,7 +45,7 @@ def _number(point: str, thousands: str) -> str:
 
 
 _NUMBER = {".": _number(".", ","), ",": _number(",", r"\.")}
-_EITHER_MARK = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+_EITHER_MARK = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # "1,234" is a thousand and more, or a fraction
 _SURELY_A_POINT = r"\.\d?\d?$|\.\d{4}|^-?0\."
 TICKED_BOXES = r"\d\d?(?: ?[,;|] ?\d\d?)*"  # a survey's "3", "1,3" or "1;2;3"
 
@@ -171,7 +171,7 @@ def plain_numbers(column: pd.Series) -> Any:
 def _written_numbers(column: pd.Series, context: Context, chunk: pd.DataFrame) -> np.ndarray:
     """The values of a column of text, with any decimal commas, separators and signs."""
     values = plain_numbers(column)
-    if values is not None and column.name not in context.settled:  # quick tests of the mark
+    if values is not None and column.name not in context.settled:  # short cuts past _decimal_mark
         if not column.str.contains(".", regex=False).any():
             return values
         if column.str.contains(_SURELY_A_POINT).any():
@@ -179,15 +179,14 @@ def _written_numbers(column: pd.Series, context: Context, chunk: pd.DataFrame) -
     if values is not None and _decimal_mark(column, context, chunk) == ".":
         return values
     cells = measurements(column, context)
-    if (
-        cells.str.fullmatch(TICKED_BOXES, na=True).all()
-        and not look_like_numbers(cells.dropna()).all()
-    ):
-        context.notify(
-            f"column {quoted([column.name])} is read as numbers, so a list of ticked boxes counts "
-            f"as missing; to learn from such lists, pass {context.override(column.name, 'category')}"
-        )
-        return plain_numbers(cells.where(look_like_numbers(cells)).str.replace(",", "."))
+    if cells.str.fullmatch(TICKED_BOXES, na=True).all():
+        are_lists = ~look_like_numbers(cells) & cells.notna()
+        if are_lists.any():
+            context.notify(
+                f"column {quoted([column.name])} is read as numbers, so lists of ticked boxes are "
+                f"missing cells; to use them, pass {context.override(column.name, 'category')}"
+            )
+            return plain_numbers(cells.mask(are_lists).str.replace(",", "."))
     bare = _undecorated(cells)
     mark = _decimal_mark(bare, context, chunk)
     expected = f"a number like 12{mark}5" if column.name in context.settled else "a number"
@@ -219,25 +218,30 @@ def _shown_marks(cells: pd.Series) -> set[str]:
 
 
 def _decimal_mark(cells: pd.Series, context: Context, chunk: pd.DataFrame) -> str:
-    """The column's decimal mark: from its cells, the user, the other columns or the format."""
+    """The column's decimal mark, from the first of these that settles it.
+
+    They are the chunk's cells, the user, the other columns, the separator, and the later chunks.
+    """
     if cells.name in context.settled:
         return context.settled[cells.name]
     found = _shown_marks(cells.iloc[:200]) or _shown_marks(cells)
     if not found:
-        doubtful = cells[cells.str.fullmatch(_EITHER_MARK, na=False)]
-        if doubtful.empty:
+        ambiguous = cells[cells.str.fullmatch(_EITHER_MARK, na=False)]
+        if ambiguous.empty:
             return "."
         found = {context.decimal} if context.decimal else _marks_of_other_columns(chunk, context)
         if not found and context.separator != ";":
             # Semicolons aside, "1.234" is plain enough anywhere, but "1,234" only among commas.
-            plain = context.separator == "," or doubtful.str.contains(".", regex=False).all()
+            plain = context.separator == "," or ambiguous.str.contains(".", regex=False).all()
             found = {"."} if plain else set()
         if len(found) != 1:
             parts = map(_undecorated, _whole_column(cells.name, context))
             found = next(filter(None, map(_shown_marks, parts)), set())
         if not found:
             remedy = "--decimal point or --decimal comma" if context.name else "it as numbers"
-            raise context.refuse(doubtful, f"may hold a decimal or a thousands mark; pass {remedy}")
+            raise context.refuse(
+                ambiguous, f"may hold a decimal or a thousands mark; pass {remedy}"
+            )
     return context.settled.setdefault(cells.name, found.pop())
 
 
@@ -279,21 +283,21 @@ def dates(column: pd.Series, context: Context, local: bool = False) -> pd.Series
     if types.is_datetime64_any_dtype(column):
         return pd.to_datetime(column.dt.tz_localize(None) if local else column, utc=True)
     cells = measurements(column, context)
-    counted = _counted_times(cells, context)
-    written = cells.mask(counted.notna().to_numpy())
+    from_numbers = _numeric_dates(cells, context)
+    written = cells.mask(from_numbers.notna().to_numpy())
     if len(unordered := written[written.str.match(times.UNORDERED, na=False)]):
         written = times.year_first(written, _date_order(unordered, context))
     rest = ~written.str.fullmatch(times.ISO).to_numpy(bool, na_value=True)
     written[rest] = each(written[rest], times.iso).array
-    if local:
+    if local:  # without its offset, the time is read as it stands
         written = written.str.replace(r"(:[\d.]+)[+-][\d:]+$", r"\1", regex=True)
     values = pd.to_datetime(written, format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
-    values = values.where(counted.isna().to_numpy(), counted.array)
+    values = values.where(from_numbers.isna().to_numpy(), from_numbers.array)
     _require(column, values.notna() | cells.isna(), "a date", context)
     return values
 
 
-def _counted_times(cells: pd.Series, context: Context) -> pd.Series:
+def _numeric_dates(cells: pd.Series, context: Context) -> pd.Series:
     """The instants of the cells that count a spreadsheet's days or Unix time."""
     plain = cells.where(cells.str.fullmatch(r"\d+(?:[.,]\d+)?(?:e\+1[5-8])?", na=False))
     values = plain.str.replace(",", ".").astype("Float64").to_numpy(float, na_value=np.nan)
@@ -310,12 +314,13 @@ def _counted_times(cells: pd.Series, context: Context) -> pd.Series:
 
 
 def _date_order(unordered: pd.Series, context: Context) -> str:
-    """The column's order of year, month and day, from the first cells that show it."""
+    """The column's order of year, month and day, from the first chunks that show it."""
     if (name := unordered.name) in context.settled:
         return context.settled[name]
     seen: set[str] = set()
     for part in itertools.chain([unordered], _whole_column(name, context)):
         starts = part[part.str.match(times.UNORDERED, na=False)]
+        # Only the dates count, without their times.
         seen.update(starts.str.replace(r"^([\d/.-]+).*", r"\1", regex=True).unique())
         if len(found := times.orders(seen, context.dates)) == 1:
             break

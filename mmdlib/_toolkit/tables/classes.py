@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mmdlib._arrays import Codes, Rows, count_rows
+from mmdlib._arrays import Codes, Rows
 from mmdlib._toolkit.tables import cells
 from mmdlib._toolkit.tables.context import Context
 from mmdlib._toolkit.tables.names import folded, natural, quote, quoted
-from mmdlib._toolkit.tables.rows import as_pandas, check_order
+from mmdlib._toolkit.tables.rows import as_pandas, one_for_each_row
 
 MAX_CLASSES = 1_000
 _PADDED = re.compile(r"-?0\d+|-?\d+[.,]\d+0")
@@ -39,21 +39,14 @@ def read_labels(given: Any, context: Context, no_label: Iterable[str] = ()) -> n
 
 def encode_labels(y: Any, X: Rows, smallest: int) -> tuple[np.ndarray, Codes]:
     """Return the sorted classes, and the position among them of the label of each row of X."""
-    check_order(y, X, "y")
-    y, n_rows = as_pandas(y), count_rows(X)
-    given = np.asarray(y, dtype=object)
-    if given.shape not in [(n_rows,), (n_rows, 1)]:
-        raise ValueError(
-            f"There are {n_rows} labelled rows, but the labels have shape {given.shape}. "
-            "Give one label for each row."
-        )
-    labels = read_labels(given.ravel(), Context())
+    given = one_for_each_row(y, X, "y", "label")
+    labels = read_labels(given, Context())
     if (missing := np.flatnonzero(pd.isna(labels))).size:
         raise ValueError(f"The label of row {missing[0]} is missing. Label that row or remove it.")
-    if len({isinstance(label, str) for label in given.ravel()}) > 1:
+    if len({isinstance(label, str) for label in given}) > 1:
         raise ValueError("The labels mix text and numbers. Convert them all to one or the other.")
     codes, classes = pd.factorize(labels, sort=True)
-    classes = classes.astype(np.ravel(y).dtype)
+    classes = classes.astype(np.ravel(as_pandas(y)).dtype)
     names = classes.tolist()
     if len(classes) < 2:
         raise ValueError(f"All labels are {quote(names[0])}. Give rows of at least two classes.")
@@ -87,15 +80,14 @@ def class_codes(classes: np.ndarray, labels: np.ndarray) -> Codes:
     """
     codes = np.full(len(labels), -1)
     for form in (lambda label: label, spelling, _as_number):
-        if (unmatched := np.flatnonzero(codes < 0)).size:
-            places: dict[Any, int] = {}
-            for y, name in enumerate(map(form, classes.tolist())):
-                places[name] = -1 if name in places else y  # a form that two share names neither
-            if form is _as_number:
-                unmatched = unmatched[
-                    [not _PADDED.fullmatch(spelling(labels[i])) for i in unmatched]
-                ]
-            codes[unmatched] = [places.get(form(labels[i]), -1) for i in unmatched]
+        if (codes >= 0).all():
+            break
+        positions: dict[Any, int] = {}
+        for y, name in enumerate(map(form, classes.tolist())):
+            positions[name] = -1 if name in positions else y  # a form that two share names neither
+        for i in np.flatnonzero(codes < 0):
+            if not (form is _as_number and _PADDED.fullmatch(spelling(labels[i]))):
+                codes[i] = positions.get(form(labels[i]), -1)
     return codes
 
 
@@ -109,8 +101,8 @@ def _as_number(label: object) -> Decimal | float:
 
 def with_new_classes(classes: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Return the classes, followed by the labels that are none of them."""
-    strangers = sorted(labels[class_codes(classes, labels) < 0], key=str, reverse=True)
-    new = sorted({spelling(label): label for label in strangers}.values(), key=natural)
+    unmatched = sorted(labels[class_codes(classes, labels) < 0], key=str, reverse=True)
+    new = sorted({spelling(label): label for label in unmatched}.values(), key=natural)
     if not new:
         return classes
     return pd.Index([*classes.tolist(), *new], tupleize_cols=False).to_numpy()
@@ -118,7 +110,7 @@ def with_new_classes(classes: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def _check_few_classes(names: list[Any], sizes: np.ndarray) -> None:
     """Refuse labels that are really measurements or identifiers."""
-    many, rare = len(names) > 20, (sizes == 1).mean()
+    many, rare = len(names) > 20, (sizes == 1).mean()  # the share of classes with one row
     if not many and rare < 0.5:
         return
     written = pd.Series([str(name) for name in names[:1000]], dtype=cells.STRING)

@@ -35,9 +35,9 @@ class Encoder:
         columns: Mapping[Hashable, str] | None = None,
         embed: Any = None,
     ) -> None:
-        self.standardize, self.raw, self.columns = standardize, raw, columns
-        self.embed = embed
+        self.standardize, self.raw, self.columns, self.embed = standardize, raw, columns, embed
         self.kinds: dict[Hashable, str] = {}
+        self._texts: Rows = None
 
     @property
     def learns(self) -> bool:
@@ -65,22 +65,21 @@ class Encoder:
     def fit_transform(self, X: Rows, codes: Codes | None = None) -> Rows:
         """Learn the columns and their scales from the labelled rows, and encode those rows.
 
-        Once `read` has been called, X must be rows of what it returned. With their classes'
-        `codes`, `encode` can tell which rows are unfamiliar.
+        X holds rows of what `read` returned. With their classes' `codes`, `encode` can tell
+        which rows are unfamiliar.
         """
-        if not self.kinds and not self.raw and isinstance(as_table(X), pd.DataFrame):
-            X = self.read(X)
-        self.names = list(X.columns) if isinstance(X, pd.DataFrame) else None
+        self._names = list(X.columns) if isinstance(X, pd.DataFrame) else []
         if self.raw:
             self.n_columns = X.shape[1] if getattr(X, "ndim", 1) == 2 else None
-            # One text is kept, for its name and its container.
-            self._texts = take(X, slice(1)) if is_text(X) else None
-            return self._in_order(X, "labelled")
+            if is_text(X):  # one is kept, for its name and its container
+                self._texts = take(X, slice(1))
+            return by_name(X, self._names, "labelled") if self._names else X
         if self.kinds:
             self._table = TableFeatures(X, in_use(self.kinds), self.embed)
             rows, blocks, _ = self._table.transform(X, len(X), Context())
             self.n_columns, self.features = len(self.kinds), self._table.features
-            # Users count a table's columns. Indicators and terms are numbered on from the last.
+            # The number by which users know each feature: its column's position in the table, or
+            # for an indicator or a term, the next one after the last column.
             columns, more = {name: j for j, name in enumerate(self.kinds)}, count(len(self.kinds))
             self._numbers = [next(more) if part else columns[name] for name, part in self.features]
         else:
@@ -108,14 +107,18 @@ class Encoder:
 
     def encode(self, U: Rows, first_row: int, context: Context) -> tuple[Rows, np.ndarray | None]:
         """Return what `transform` does and, for a table, which of its rows are unfamiliar."""
-        if self.raw and self._texts is not None and isinstance(U, pd.DataFrame):
-            return self._text_column(U), None
+        if isinstance(U, pd.DataFrame):
+            if self._texts is not None:
+                return self._text_column(U), None
+            if self._names:
+                U = by_name(U, self._names, "unlabelled")
+        elif self.kinds:
+            U = self._as_frame(U, first_row)
         if not self.kinds:
-            U = self._in_order(U, "unlabelled")
             rows = U if self.raw else as_numbers(U, "unlabelled", first_row)
             self._check_width(rows)
             return rows if self.raw else self._scaled(rows), None
-        typed = cells.parse(self._named(U, first_row), in_use(self.kinds), context)
+        typed = cells.parse(U, self._table.kinds, context)
         missing = _count_missing(typed, context)
         rows, blocks, novel = self._table.transform(typed, count_rows(U), context)
         unfamiliar = None
@@ -125,7 +128,7 @@ class Encoder:
         return self._table.join([self._scaled(rows), *blocks]), unfamiliar
 
     def on_features(self, kernel: Kernel) -> Kernel:
-        """Return a user's kernel, which speaks of a table's columns, for encoded rows."""
+        """Return a user's kernel, whose `feature` and widths refer to columns, for encoded rows."""
         if isinstance(kernel, WeightedSum):
             return WeightedSum(map(self.on_features, kernel.kernels), kernel.weights)
         if isinstance(kernel, Gaussian) and np.ndim(kernel.sigma) and not self.raw:
@@ -137,13 +140,24 @@ class Encoder:
                 of_column = dict(zip(self.kinds, widths, strict=True))
                 widths = [of_column[feature.column] for feature in self.features]
             return replace(kernel, sigma=widths)
-        return _renumbered(kernel, self._place) if self.kinds else kernel
+        return self._renumbered(kernel, self._position)
 
     def on_columns(self, kernel: Kernel) -> Kernel:
         """The inverse of `on_features`, for kernels of one width."""
-        return _renumbered(kernel, self._numbers.__getitem__) if self.kinds else kernel
+        if isinstance(kernel, WeightedSum):
+            return WeightedSum(map(self.on_columns, kernel.kernels), kernel.weights)
+        return self._renumbered(kernel, lambda position: self._numbers[position])
 
-    def _place(self, number: int) -> int:
+    def _renumbered(self, kernel: Any, number: Callable[[int], int]) -> Kernel:
+        feature = getattr(kernel, "feature", None)
+        return (
+            kernel
+            if feature is None or not self.kinds
+            else replace(kernel, feature=number(feature))
+        )
+
+    def _position(self, number: int) -> int:
+        """The position in an encoded row of the feature that users know by this number."""
         if number not in self._numbers:
             usable = [f"{j} ({quote(n)})" for j, n in enumerate(self.kinds) if j in self._numbers]
             raise ValueError(
@@ -162,12 +176,10 @@ class Encoder:
             return column
         return column.to_numpy() if isinstance(self._texts, np.ndarray) else column.tolist()
 
-    def _named(self, U: Rows, first_row: int) -> pd.DataFrame:
-        """Rows under the labelled table's names: a DataFrame's by name, and others by position."""
-        if isinstance(U, pd.DataFrame):
-            return self._in_order(U, "unlabelled")
+    def _as_frame(self, U: Rows, first_row: int) -> pd.DataFrame:
+        """An array or a list as a table, whose columns take the labelled ones' names in order."""
         index = pd.RangeIndex(first_row, first_row + count_rows(U))
-        used = in_use(self.kinds)
+        used = self._table.kinds
         if list(used.values()) in (["text"], ["category"]) and is_text(U):
             return pd.DataFrame({next(iter(used)): list(U)}, index)
         if set(self.kinds.values()) <= {"number", "boolean", "ignore"} or sparse.issparse(U):
@@ -184,11 +196,6 @@ class Encoder:
                 f"{self.n_columns}. Give the same columns, with one row for each item."
             )
 
-    def _in_order(self, X: Rows, name: str) -> Rows:
-        if self.names is None or not isinstance(X, pd.DataFrame):
-            return X
-        return by_name(X, self.names, name)
-
     def _scaled(self, rows: Rows) -> Rows:
         if not self.sparse:
             scaled = dense(rows) - self.mean
@@ -203,10 +210,3 @@ def _count_missing(typed: cells.Columns, context: Context) -> np.ndarray:
     missing = np.column_stack([pd.isna(typed[name]) for name in typed])
     context.tally.missing.update(dict(zip(typed, missing.sum(axis=0), strict=True)))
     return missing
-
-
-def _renumbered(kernel: Any, number: Callable[[int], int]) -> Kernel:
-    if isinstance(kernel, WeightedSum):
-        return WeightedSum([_renumbered(term, number) for term in kernel.kernels], kernel.weights)
-    feature = getattr(kernel, "feature", None)
-    return kernel if feature is None else replace(kernel, feature=number(feature))

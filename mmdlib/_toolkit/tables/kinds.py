@@ -20,7 +20,7 @@ KINDS = ("number", "category", "boolean", "date", "duration", "time", "text", "i
 MAX_COLUMNS = 20_000
 
 _ROW_NUMBER = re.compile(r"unnamed:\d+|indexlevel\d+|row\.?(names?|number|no)?|index|idx|#|no\.?")
-# The rest are searched for in a header `_in_words`.
+# These patterns are searched for in a header after `_in_words` has split it.
 _CODE = re.compile(r"^id\b|\b(id|uid|uuid|guid|key)$")
 _PERSON = re.compile(r"\b(name|author|user|username|email)$")
 _BIRTH = re.compile(r"birth|\b(born|dob)\b")
@@ -41,22 +41,9 @@ class Settled(dict[Hashable, str]):
 def read_table(
     frame: pd.DataFrame, overrides: Mapping[Hashable, str] | None, context: Context
 ) -> tuple[dict[Hashable, str], pd.DataFrame]:
-    """The kind of every column, and the columns in use, so read."""
+    """The kind of every column, the user's or else a guess; and the columns in use, so read."""
     if isinstance(overrides, Settled):
         return dict(overrides), frame
-    kinds = _choose_kinds(frame, overrides, context)
-    return kinds, pd.DataFrame(cells.parse(frame, in_use(kinds), context), frame.index)
-
-
-def in_use(kinds: dict[Hashable, str]) -> dict[Hashable, str]:
-    """The kinds of the columns that are not left out."""
-    return {name: kind for name, kind in kinds.items() if kind != "ignore"}
-
-
-def _choose_kinds(
-    frame: pd.DataFrame, overrides: Mapping[Hashable, str] | None, context: Context
-) -> dict[Hashable, str]:
-    """The kind of every column: the user's where given, and otherwise a guess."""
     check_width(frame.shape[1])
     names = list(frame.columns)
     locate(names, names)  # refuses a name that is used twice
@@ -72,17 +59,16 @@ def _choose_kinds(
         kinds[name], reason = (given[name], "") if name in given else _guess(frame[name], context)
         if reason:
             left_out.setdefault(reason, []).append(name)
-    stamps = [
+    dated = [
         name
         for name in names
         if kinds[name] == "date" and name not in given and not _BIRTH.search(_in_words(name))
     ]
-    if 0 < len(stamps) < len(in_use(kinds)):
-        kinds |= dict.fromkeys(stamps, "ignore")
-        keep = context.override(stamps[0], "date")
-        left_out[f"dates differ from one set of rows to the next; to keep one, pass {keep}"] = (
-            stamps
-        )
+    if 0 < len(dated) < len(in_use(kinds)):
+        kinds |= dict.fromkeys(dated, "ignore")
+        keep = context.override(dated[0], "date")
+        reason = f"dates differ from one set of rows to the next; to keep one, pass {keep}"
+        left_out[reason] = dated
     reasons = [f"{quoted(columns)} left out: {reason}" for reason, columns in left_out.items()]
     if not in_use(kinds):
         example = context.override(names[0] if names else "NAME", "text")
@@ -92,7 +78,12 @@ def _choose_kinds(
         )
     for reason in reasons:
         context.notify(f"column {reason}", "column left out")
-    return kinds
+    return kinds, pd.DataFrame(cells.parse(frame, in_use(kinds), context), frame.index)
+
+
+def in_use(kinds: dict[Hashable, str]) -> dict[Hashable, str]:
+    """The kinds of the columns that are not left out."""
+    return {name: kind for name, kind in kinds.items() if kind != "ignore"}
 
 
 def check_width(width: int) -> None:
@@ -133,6 +124,7 @@ def _guess(column: pd.Series, context: Context) -> tuple[str, str]:
     written = cells.texts(column, context).dropna()
     if written.empty:
         return _EMPTY
+    # Stata's codes, such as ".a", are missing values among measurements, but words among words.
     uncoded = cells.measurements(written, context).dropna()
     if 0 < len(uncoded) < len(written):
         fits = cells.look_like_measurements(uncoded) | uncoded.str.lower().isin(cells.TRUTH)
@@ -215,14 +207,17 @@ def _are_ticked_boxes(written: pd.Series) -> bool:
 
 
 def _guess_words(written: pd.Series, distinct: int) -> tuple[str, str]:
-    """Categories repeat. Of the rest, prose is long or reuses its words, and names do neither."""
+    """Like `_guess`, for words, of which there are so many `distinct` cells.
+
+    Categories repeat. Of the rest, prose is long or reuses its words, and names do neither.
+    """
     # Scripts without spaces count one word for each character.
     words = [re.findall("[\u0e00-\u0eff\u3040-\u9fff]|\\S+", cell) for cell in written[:2000]]
     total = sum(map(len, words))
-    length = total / len(words)
+    mean_length = total / len(words)
     if distinct <= len(written) / 2:
-        return ("text" if length >= 4 and distinct > 20 else "category"), ""
-    if length >= 4:
+        return ("text" if mean_length >= 4 and distinct > 20 else "category"), ""
+    if mean_length >= 4:
         return "text", ""
     if len(written) < 10:
         return "category", ""

@@ -70,6 +70,18 @@ def check_order(given: Any, X: Rows, argument: str, start: int = 0) -> None:
         )
 
 
+def one_for_each_row(given: Any, X: Rows, argument: str, noun: str) -> np.ndarray:
+    """Return the labels or the sources of the labelled rows X, as a flat array of objects."""
+    check_order(given, X, argument)
+    values, rows = np.asarray(as_pandas(given), dtype=object), count_rows(X)
+    if values.shape not in [(rows,), (rows, 1)]:
+        raise ValueError(
+            f"There are {rows} labelled rows, but {argument} has shape {values.shape}. "
+            f"Give one {noun} for each row."
+        )
+    return values.ravel()
+
+
 def as_numbers(X: Rows, name: str, first_row: int = 0) -> Rows:
     """Return X as a matrix of finite floats. Messages count its rows from ``first_row``."""
     try:
@@ -119,8 +131,7 @@ def split_sources(X: Rows, groups: Any, columns: Any = None) -> tuple[Rows, Code
     if groups is None:
         return X, None
     X = as_rows(X, "labelled")
-    check_order(groups, X, "groups")
-    if not pd.api.types.is_list_like(groups := as_pandas(groups)):
+    if not pd.api.types.is_list_like(as_pandas(groups)):
         position = locate([groups], list(getattr(X, "columns", []))).get(groups)
         if position is None:
             raise ValueError(
@@ -136,10 +147,5 @@ def split_sources(X: Rows, groups: Any, columns: Any = None) -> tuple[Rows, Code
         groups = X.iloc[:, position]
         if not kinds:  # an ignored column must be there to be ignored
             X = X.drop(columns=groups.name)
-    names = np.asarray(groups, dtype=object)
-    if names.shape not in [(count_rows(X),), (count_rows(X), 1)]:
-        raise ValueError(
-            f"groups has shape {names.shape}, but there are {count_rows(X)} labelled rows. "
-            "Give one source for each row, or the name of a column."
-        )
-    return X, pd.factorize(names.ravel(), use_na_sentinel=False)[0]
+    sources = one_for_each_row(groups, X, "groups", "source")
+    return X, pd.factorize(sources, use_na_sentinel=False)[0]

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 import threading
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,11 @@ import numpy as np
 import pandas as pd
 from sklearn.preprocessing import normalize
 
-from mmdlib._arrays import Array, tiles
-from mmdlib._checks import progress
+from mmdlib._arrays import Array
 from mmdlib._toolkit.tables.context import Context
 from mmdlib._toolkit.tables.names import spelt
 
-_STEP = 256  # texts between two moves of the progress bar
+_MANY = 256  # texts, which are worth a progress bar
 _REMEMBERED = 50_000  # texts, so that refits on folds of the labelled rows embed nothing again
 _PROBE = "The same model gives this sentence the same vector."
 _LOCK = threading.Lock()  # a tokeniser serves one thread at a time
@@ -51,12 +51,12 @@ class Sentences:
             model, known = _load(self._model, _last_saved(self._model))
             if len(known) > _REMEMBERED:
                 known.clear()
-            # Texts of like length waste the least padding.
-            new = sorted((text for text in dict.fromkeys(texts) if text not in known), key=len)
-            for tile in progress(tiles(new, _STEP), "Embedding", unit=" batches"):
-                found = model.encode(new[tile], show_progress_bar=False)
+            if new := [text for text in dict.fromkeys(texts) if text not in known]:
+                found = model.encode(
+                    new, show_progress_bar=len(new) > _MANY and sys.stderr.isatty()
+                )
                 # The model's own normalising may be in bfloat16, which is good to two digits.
-                known.update(zip(new[tile], normalize(found.astype(np.float32)), strict=True))
+                known.update(zip(new, normalize(found.astype(np.float32)), strict=True))
             return np.array([known[text] for text in texts], dtype=float)
 
 

@@ -94,6 +94,7 @@ def _tables(stream: Iterator[Any]) -> Iterator[Rows]:
 
 
 def _rereadable(parts: Iterable[Rows], context: Context) -> Iterator[Rows]:
+    """Yield the parts, and let `context.reread` see the whole of the current one."""
     for part in parts:
         if isinstance(part, pd.DataFrame):
             context.reread = partial(list, [part])
@@ -157,5 +158,5 @@ def _visit_partition(
 def _merge(*found: tuple[Any, Context] | None) -> tuple[Any, Context] | None:
     if not any(found):
         return None
-    summaries, sources = zip(*filter(None, found), strict=True)
-    return reduce(operator.add, summaries), reduce(operator.add, sources)
+    summaries, contexts = zip(*filter(None, found), strict=True)
+    return reduce(operator.add, summaries), reduce(operator.add, contexts)

@@ -16,35 +16,39 @@ SERIAL_DAYS = 10_000, 80_000
 _RECENT_SERIALS = 32_874, 54_789  # 1990 to 2050
 _UNIX_SECONDS = 315_532_800, 4_102_444_800  # 1980 to 2100
 
-_NAMES = (
+_MONTH_NAMES = (
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|"
     "sep(?:t(?:ember)?)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
 )
-_MONTHS = {name[:3]: str(number) for number, name in enumerate(_NAMES.split("|"), 1)}
+_MONTHS = {name[:3]: str(number) for number, name in enumerate(_MONTH_NAMES.split("|"), 1)}
+# Hours ahead of UTC.
 _ZONES = {"": 0, "z": 0, "ut": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "jst": 9}
 _ZONES |= {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
 
+# Patterns for text in lower case. Their groups are the year y, the month m and the day d.
 _Y, _YY = r"(?P<y>\d{4})", r"(?P<y>\d{4}|\d\d)"
-_M, _MM, _NAME = r"(?P<m>\d\d?)", r"(?P<m>0[1-9]|1[0-2])", rf"(?P<m>{_NAMES})\.?"
+_M, _MM, _NAME = r"(?P<m>\d\d?)", r"(?P<m>0[1-9]|1[0-2])", rf"(?P<m>{_MONTH_NAMES})\.?"
 _D = r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?"
-_CENTURY = r"(?P<y>(?:19|20)\d\d)"
+_RECENT_YEAR = r"(?P<y>(?:19|20)\d\d)"
 _WEEKDAY = r"(?:[a-z]{3,9}\.?,? +)?"
 _DAYS = [
-    rf"{_Y}[-/.年] ?{_M}[-/.月] ?{_D}日?",
-    rf"{_Y}[-/ ]{_NAME}[-/ ]{_D}",
-    rf"{_WEEKDAY}{_D}[-/ ]?{_NAME},?[-/ ]?{_YY}",
-    rf"{_WEEKDAY}{_NAME}[-/ ]+{_D}(?:, ?|[-/ ]){_YY}",
+    rf"{_Y}[-/.年] ?{_M}[-/.月] ?{_D}日?",  # 2024-03-31
+    rf"{_Y}[-/ ]{_NAME}[-/ ]{_D}",  # 2024-mar-31
+    rf"{_WEEKDAY}{_D}[-/ ]?{_NAME},?[-/ ]?{_YY}",  # sun, 31 mar 2024
+    rf"{_WEEKDAY}{_NAME}[-/ ]+{_D}(?:, ?|[-/ ]){_YY}",  # march 31st, 2024
 ]
-_DIGITS = rf"{_CENTURY}{_MM}(?P<d>[0-2]\d|3[01])"
+_DIGITS = rf"{_RECENT_YEAR}{_MM}(?P<d>[0-2]\d|3[01])"  # 20240331
 _WHOLE_MONTHS = [
-    rf"{_CENTURY}[-/m]?{_MM}",
-    rf"{_M}[-/.]{_CENTURY}",
-    rf"{_NAME},?[-/ ]?{_Y}",
-    rf"{_NAME}(?:-| ')(?P<y>\d\d)",
-    rf"{_Y}[- ]{_NAME}",
+    rf"{_RECENT_YEAR}[-/m]?{_MM}",  # 2024-03, 202403, 2024m03
+    rf"{_M}[-/.]{_RECENT_YEAR}",  # 3/2024
+    rf"{_NAME},?[-/ ]?{_Y}",  # march 2024
+    rf"{_NAME}(?:-| ')(?P<y>\d\d)",  # mar-24
+    rf"{_Y}[- ]{_NAME}",  # 2024 march
 ]
-_YEAR_AFTER_TIME = rf"({_WEEKDAY}(?:{_NAMES}) +\d\d?) (\d\d:\d\d.{{0,15}}) (\d{{4}})"
+# sun mar 31 11:00:00 +0000 2024
+_YEAR_AFTER_TIME = rf"({_WEEKDAY}(?:{_MONTH_NAMES}) +\d\d?) (\d\d:\d\d.{{0,15}}) (\d{{4}})"
 _BEFORE_TIME = r"(?:[t_]|,? +(?:at )?)"
+# The clock; then any am or pm and name of a zone; then any offset, perhaps with a name after it.
 _TIME = (
     r"(?P<h>\d\d?):?(?P<min>\d\d)(?::?(?P<s>\d\d?)(?:[.,:](?P<part>\d{0,6})\d*)?)?"
     r"(?: ?(?P<half>[ap])\.?m\.?)? ?(?P<zone>[a-z]{0,4}) ?"
@@ -52,10 +56,12 @@ _TIME = (
 )
 _FORMS = [re.compile(rf"{day}(?:(?:{_BEFORE_TIME}|:(?=..:..:)){_TIME})?") for day in _DAYS]
 _FORMS += map(re.compile, [rf"{_DIGITS}(?:[-t_ ]?{_TIME})?", *_WHOLE_MONTHS])
+# The positions of the year, the month and the day among a date's three numbers.
 _PLACES = {"day-first": (2, 1, 0), "month-first": (2, 0, 1), "year-first": (0, 1, 2)}
 
 
 def _any_of(*forms: str) -> str:
+    """A pattern that matches any of these. Their groups lose their names, which would clash."""
     return "(?:{})".format(re.sub(r"\?P<\w+>", "?:", "|".join(forms)))
 
 
@@ -91,23 +97,27 @@ def iso(cell: object) -> str:
         text += "00"
     if not (found := next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)):
         return ""
-    at = found.groupdict("")
-    year = at["y"] if len(at["y"]) == 4 else f"{19 if at['y'] >= '69' else 20}{at['y']}"
-    date = f"{year}-{_MONTHS.get(at['m'][:3], at['m']):0>2}-{at.get('d', '1'):0>2}"
-    if not at.get("h"):
+    parts = found.groupdict("")
+    year = parts["y"] if len(parts["y"]) == 4 else f"{19 if parts['y'] >= '69' else 20}{parts['y']}"
+    date = f"{year}-{_MONTHS.get(parts['m'][:3], parts['m']):0>2}-{parts.get('d', '1'):0>2}"
+    if not parts.get("h"):
         return date
-    if at["zone"] not in _ZONES:
+    if parts["zone"] not in _ZONES:
         return ""
-    hour = int(at["h"]) % 12 + 12 * (at["half"] == "p") if at["half"] else int(at["h"])
-    offset = f"{at['sign']}{at['hours']:0>2}" if at["sign"] else f"{_ZONES[at['zone']]:+03}"
-    clock = f"{hour:02}:{at['min']}:{at['s']:0>2}.{at['part']:0<6}"
-    return f"{date}T{clock}{offset}:{at['minutes']:0>2}"
+    hour = int(parts["h"]) % 12 + 12 * (parts["half"] == "p") if parts["half"] else int(parts["h"])
+    offset = (
+        f"{parts['sign']}{parts['hours']:0>2}" if parts["sign"] else f"{_ZONES[parts['zone']]:+03}"
+    )
+    clock = f"{hour:02}:{parts['min']}:{parts['s']:0>2}.{parts['part']:0<6}"
+    return f"{date}T{clock}{offset}:{parts['minutes']:0>2}"
 
 
 def orders(dates: Collection[str], told: str | None) -> list[str]:
     """The orders of year, month and day that some `UNORDERED` dates leave open.
 
-    If the year may stand at either end, it is at the one whose numbers vary far less.
+    Those stay that give the fewest impossible months and days. Of them, the order that the user
+    `told` wins, and points rule out the month first. If the year may stand at either end, it is
+    at the one whose numbers vary far less: a range of r against one of 3r + 10 or more.
     """
     fields = np.array([re.findall(UNORDERED, date)[0] for date in dates]).astype(int)
     impossible = {
@@ -124,7 +134,7 @@ def orders(dates: Collection[str], told: str | None) -> list[str]:
         if last >= 3 * first + 10 and all(date[:2].isdigit() for date in dates):
             return ["year-first"]
         if first >= 3 * last + 10:
-            return possible[:-1]
+            return possible[:-1]  # without "year-first"
     return possible
 
 

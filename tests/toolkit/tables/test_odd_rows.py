@@ -114,7 +114,6 @@ def test_blanks_that_the_labelled_rows_share_are_learnt_from():
 
 
 @pytest.mark.parametrize("ticked", ["1,2,3", "1,2", "1;2", "1, 2"])
-@pytest.mark.filterwarnings("ignore")
 def test_boxes_that_no_labelled_row_ticked_together_are_set_aside(ticked):
     boxes = pd.DataFrame({"box": ["1", "2"] * 30 + ["2", "3", "3"] * 20})
     fitted = MMDQuantifier("median").fit(boxes, np.repeat(["a", "b"], 60))

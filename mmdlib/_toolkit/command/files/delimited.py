@@ -22,7 +22,7 @@ from mmdlib._toolkit.tables.kinds import names_identifiers
 from mmdlib._toolkit.tables.names import quoted
 
 _SEPARATORS = ",;\t|"
-_NO_SEPARATOR = "\x1f"
+_NO_SEPARATOR = "\x1f"  # for a file of one column: a control character that text does not hold
 
 
 class Delimited(Reader):
@@ -37,7 +37,7 @@ class Delimited(Reader):
         self._content, self._encoding = content, encoding
         with content.open_text(encoding) as (file, _):
             top = read_lines(file, 1 << 16)
-        headers = {}
+        headers = {}  # the header that each separator would give
         for separator in _SEPARATORS + " ":
             with content.open_text(encoding) as (file, _):
                 records = _Records(file.read(len(top)), file, separator, 1)
@@ -59,7 +59,7 @@ class Delimited(Reader):
                 self.separator = separator
                 self.header = header._replace(fields=["", *header.fields])
                 break
-        if len(self.header.fields) == 1:
+        if len(self.header.fields) == 1:  # then a comma in a row is part of its one cell
             whole = [Record(n, [self.separator.join(fields)]) for n, fields in self.header.below]
             self.separator = _NO_SEPARATOR
             self.header = self.header._replace(below=whole)
@@ -85,14 +85,34 @@ class Delimited(Reader):
                 yield chunk
 
     def _plain_frame(self, block: str, line: int) -> pd.DataFrame | None:
-        """The rows of a block that starts on `line`, split by Arrow; None if it is irregular."""
-        fields = _split_plain(block, self.separator, len(self.names))
-        if fields is None:
+        """The rows of a block that starts on `line`, split by Arrow: the fast twin of `_Records`.
+
+        Return None unless every line is one record, as wide as the header and properly quoted.
+        """
+        if '"' in block:
+            mark = rf"\x{ord(self.separator):02x}"
+            field = rf'(?:"(?:[^"\n]|"")*"|[^"\n{mark}]*)'
+            if not pc.match_substring_regex(
+                pa.scalar(block), rf"^{field}(?:[\n{mark}]{field})*$"
+            ).as_py():
+                return None
+        names, data = list(map(str, range(len(self.names)))), block.encode()
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(data),
+                pyarrow.csv.ReadOptions(
+                    column_names=names, use_threads=False, block_size=len(data) + 1
+                ),
+                pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            )
+        except pa.ArrowInvalid:
             return None
-        chunk = fields.to_pandas(types_mapper={pa.string(): STRING}.get)
+        chunk = table.to_pandas(types_mapper={pa.string(): STRING}.get)
         chunk.index = pd.RangeIndex(line, line + len(chunk))
         chunk.columns = range(len(self.names))
-        # Only a row that starts with nothing, or with the first name, can be one to skip.
+        # `_frame` skips empty rows, repeated headers and Markdown's fences. Only rows that start
+        # like those need go through it.
         suspect = chunk[0].str.strip().isin(["", "```", self._fields[0].strip()])
         records = map(Record, chunk.index[suspect], chunk[suspect].to_numpy().tolist())
         skipped = chunk.index[suspect].difference(self._frame(records, object).index)
@@ -102,7 +122,9 @@ class Delimited(Reader):
 def _has_row_names(header: Header, separator: str, top: str, context: Context) -> bool:
     """Whether each line starts with a name that has no header cell, as R writes them.
 
-    Lines with one cell too many may instead end with a separator, or hold a decimal comma.
+    That takes one cell too many on every line, and first cells that all differ. But such lines
+    may instead hold a decimal comma or, if their last cell is empty, end with a separator.
+    `top` is the start of the file, in which the quotation marks can still be seen.
     """
     rows = header.below
     names = [row.fields[0] for row in rows]
@@ -111,47 +133,22 @@ def _has_row_names(header: Header, separator: str, top: str, context: Context) -
         return False
     lines = top.split("\n")
     first_row = lines[rows[0].number - 1]
-    in_quotes = first_row.startswith('"') and lines[header.number - 1].startswith('"')
+    is_quoted = first_row.startswith('"') and lines[header.number - 1].startswith('"')
     may_be_ids = names_identifiers(header.fields[0])
-    if any(filled(row.fields[-1]) for row in rows):
-        counting = len(names) > 1 and names == [str(k + 1) for k in range(len(names))]
-        no_decimal_comma = separator != "," or (counting and not may_be_ids)
-        return in_quotes or (no_decimal_comma and len(header.fields) > 1)
+    if any(filled(row.fields[-1]) for row in rows):  # so no separator ends the lines
+        count_from_one = len(names) > 1 and names == [str(k + 1) for k in range(len(names))]
+        no_decimal_comma = separator != "," or (count_from_one and not may_be_ids)
+        return is_quoted or (no_decimal_comma and len(header.fields) > 1)
     # R quotes a row's number, and no other number.
-    numbered = in_quotes and re.findall(r'"([-\d.]+)"', first_row) == names[:1]
-    if numbered == may_be_ids and all(map(str.isdigit, names)):  # signs of both, or of neither
+    quoted_as_by_r = is_quoted and re.findall(r'"([-\d.]+)"', first_row) == names[:1]
+    # With the signs of both row names and ids, or of neither, the user has to decide.
+    if quoted_as_by_r == may_be_ids and all(map(str.isdigit, names)):
         context.notify(
             f"{quoted(names[:2])}, ... were read as the column {quoted(header.fields[:1])}; if "
             "they are row names, add a name for them at the start of the header",
             "header",
         )
-    return numbered and not may_be_ids
-
-
-def _split_plain(block: str, separator: str, width: int) -> pa.Table | None:
-    """The fields of a block with a well-formed record of `width` fields on every line, or None.
-
-    This is the fast twin of `_Records`.
-    """
-    if '"' in block:
-        mark = rf"\x{ord(separator):02x}"
-        field = rf'(?:"(?:[^"\n]|"")*"|[^"\n{mark}]*)'
-        records = rf"^{field}(?:[\n{mark}]{field})*$"
-        if not pc.match_substring_regex(pa.scalar(block), records).as_py():
-            return None
-    names = [str(position) for position in range(width)]
-    data = block.encode()
-    try:
-        return pyarrow.csv.read_csv(
-            pa.py_buffer(data),
-            pyarrow.csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=len(data) + 1
-            ),
-            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-    except pa.ArrowInvalid:
-        return None
+    return quoted_as_by_r and not may_be_ids
 
 
 class _Records:
@@ -162,8 +159,8 @@ class _Records:
     """
 
     def __init__(self, block: str, file: TextIO, separator: str, line: int) -> None:
-        self._waiting = deque(io.StringIO(block))
-        self._taken: list[str] = []
+        self._waiting = deque(io.StringIO(block))  # the lines yet to be read
+        self._taken: list[str] = []  # those of the current record, put back if its quoting fails
         self._file, self._separator, self.line = file, separator, line
         self._style: Any = {"delimiter": separator, "skipinitialspace": separator != " "}
 

@@ -15,8 +15,8 @@ from mmdlib._toolkit.tables.kinds import names_identifiers
 from mmdlib._toolkit.tables.names import key, spelt
 
 _TITLE_ROWS = 50  # the header is among these
-_TOP_ROWS = 100
-_EXTRA_ROWS = 3
+_TOP_ROWS = 100  # that are read to judge it
+_EXTRA_ROWS = 3  # of units or questions, at most
 _JUDGED_COLUMNS = 200
 _RESPONDENT = "respondent", "participant"  # a survey's names for its ids
 _MISTYPED = r"[+-]?\d[^\s/]*(?:/\d\S*)?"  # as "15O0" is, and a unit such as "1/s" is not
@@ -45,7 +45,10 @@ def filled(cell: Any) -> bool:
 
 
 def find_header(records: Iterable[Record], wanted: Sequence[Hashable]) -> Header:
-    """The row near the top with the most wanted names. It has no fields if there is no row."""
+    """The first row near the top that has the most `wanted` names, and is no title.
+
+    It has no fields if there is no row.
+    """
     top = []
     with contextlib.suppress(ValueError):  # text need not parse under the wrong separator
         for record in itertools.islice(records, _TOP_ROWS):
@@ -84,20 +87,23 @@ def extra_rows(header: Header, old_rules: bool) -> list[int]:
     written = ["" if cell is None else spelt(cell)[:100] for row in padded for cell in row]
     flat = cells.measurements(pd.Series(written, dtype=cells.STRING), Context())
 
+    # Each of these has a row for each row below the header, and a column for each column.
     text = flat.to_numpy(object, na_value="").reshape(-1, width)
-    is_measure = cells.look_like_measurements(flat).to_numpy(bool).reshape(-1, width)
+    is_measurement = cells.look_like_measurements(flat).to_numpy(bool).reshape(-1, width)
     mistyped = flat.str.fullmatch(_MISTYPED).to_numpy(bool, na_value=False).reshape(-1, width)
-    is_word = (text != "") & ~is_measure & ~mistyped
+    is_word = (text != "") & ~is_measurement & ~mistyped
     # Try the longest run of rows first. The rows below it show which columns hold measurements.
     for count in range(min(_EXTRA_ROWS, len(rows) - 1), 0, -1):
         if any(cell.startswith('{"ImportId"') for cell in text[count - 1]):
             return numbers[:count]
-        measures, words = is_measure[count:].sum(axis=0), is_word[count:].sum(axis=0)
-        of_measures = (measures >= min(2, len(rows) - count)) & (measures >= 4 * words)
-        if is_measure[:count, of_measures].any():
+        measurements, words = is_measurement[count:].sum(axis=0), is_word[count:].sum(axis=0)
+        # The columns of measurements: at least two of them, and four for each word.
+        measured = (measurements >= min(2, len(rows) - count)) & (measurements >= 4 * words)
+        if is_measurement[:count, measured].any():
             continue
+        # Whether a candidate's word stands again further down its column.
         recurs = ((text[:count, None] == text[count:]) & is_word[count:]).any(axis=1)
-        if is_word[:count, of_measures].any(axis=1).all() and not recurs.any():
+        if is_word[:count, measured].any(axis=1).all() and not recurs.any():
             return numbers[:count]
         if count == 1 and not old_rules and _is_no_respondent(text, is_word[0], header.fields):
             return numbers[:1]
@@ -107,9 +113,9 @@ def extra_rows(header: Header, old_rules: bool) -> list[int]:
 def _is_no_respondent(text: np.ndarray, is_word: np.ndarray, names: Sequence[Any]) -> bool:
     """Whether the first row, given as `text[0]`, is too odd to be one of the rows below it.
 
-    It must give no answer that another row gives. Then it takes a blank in a full column of ids,
-    or a new word in a column whose words all repeat, with a second such word or a blank in any
-    full column.
+    It must give no answer that another row gives, and show one of these signs: the only blank in
+    a column of ids; two new words, in columns whose other words all repeat; or one such word and
+    the only blank of any column. `is_word` says which of its cells are words.
     """
     blanks, new_words = [], 0
     for name, first, word, below in zip(names, text[0], is_word, text[1:].T, strict=False):

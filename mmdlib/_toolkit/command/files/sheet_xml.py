@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 from xml.etree import ElementTree
 
+from openpyxl.utils import column_index_from_string, coordinate_to_tuple
+
 from mmdlib._toolkit.tables.names import quote
 
 MAX_UNPACKED = 1_000_000_000  # bytes
@@ -22,8 +24,6 @@ _FILLED_CELL = re.compile(rb'<c (?:[^>]*? )??r="([A-Z]+)[^>]*(?<!/)>(?!</c>)')
 _FORMULA_CELL = re.compile(rb'(?s)<c (?=[^>]*>\s*<f)([^>]*?r="(\w+)"[^>]*)>(.*?)</c>')
 _STORED = re.compile(rb"<[vt]\b[^>]*>\s*([^<]*)")
 
-Place = tuple[int, int]  # a row and a column, both from 0
-
 
 class Layout(NamedTuple):
     """The formulas that have no stored value, and the corners of an ods sheet's merged cells.
@@ -31,7 +31,7 @@ class Layout(NamedTuple):
     `merges` is None in the other formats, whose merged cells calamine lists.
     """
 
-    uncalculated: list[Place]
+    uncalculated: list[tuple[int, int]]  # a row and a column, both from 1
     merges: Any = None
 
 
@@ -67,7 +67,10 @@ def _check_extent(title: str, rows: int, columns: int, filled: int) -> None:
 
 
 def _ods(archive: zipfile.ZipFile) -> Iterator[tuple[str, Layout]]:
-    """Every sheet, since calamine loads them all."""
+    """The layout of every sheet, since calamine loads them all.
+
+    (i, j) is the current cell, from 0. The `filled` cells so far lie within `rows` and `columns`.
+    """
     found, i, rows, columns, filled = Layout([], []), 0, 0, 0, 0
     for _, element in ElementTree.iterparse(archive.open("content.xml")):
         if element.tag == f"{_TABLE}table-row":
@@ -79,7 +82,7 @@ def _ods(archive: zipfile.ZipFile) -> Iterator[tuple[str, Layout]]:
                 if any(n.endswith("value") for n in cell.attrib) or cell.find("{*}p") is not None:
                     rows, columns, filled = i + repeats, max(columns, j + width), filled + 1
                 elif cell.get(f"{_TABLE}formula"):
-                    found.uncalculated.append((i, j))
+                    found.uncalculated.append((i + 1, j + 1))
                 j += width
             i += repeats
             element.clear()
@@ -90,6 +93,7 @@ def _ods(archive: zipfile.ZipFile) -> Iterator[tuple[str, Layout]]:
 
 
 def _xlsx(archive: zipfile.ZipFile, only: str | None) -> Iterator[tuple[str, Layout]]:
+    """The layout of every sheet, or of the `only` one. Each is a file of XML in the archive."""
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     targets = {link.get("Id"): link.attrib["Target"] for link in links}
@@ -104,14 +108,18 @@ def _xlsx(archive: zipfile.ZipFile, only: str | None) -> Iterator[tuple[str, Lay
         if prefix := re.search(rb"<(\w+:)worksheet", xml[:1000]):
             xml = xml.replace(prefix[1], b"")
         if letters := _FILLED_CELL.findall(xml):
+            # Rows are stored in order, so the last value's cell, such as r="B7", names the last.
             last_value = max(xml.rfind(b"</v>"), xml.rfind(b"</is>"), xml.rfind(b"</f>"))
             last_row = re.compile(rb"\d+").search(xml, xml.rfind(b' r="', 0, last_value))
             widest = max(set(letters), key=lambda column: (len(column), column))
             rows = int(last_row[0]) if last_row else 0
-            _check_extent(title, rows, _place(f"{widest.decode()}1")[1] + 1, len(letters))
+            _check_extent(title, rows, column_index_from_string(widest.decode()), len(letters))
         values = _formula_values(xml)
         unsaved = pending and set(values.values()) <= {None, b"0"}
-        yield title, Layout([_place(at) for at, v in values.items() if unsaved or v is None])
+        yield (
+            title,
+            Layout([coordinate_to_tuple(at) for at, v in values.items() if unsaved or v is None]),
+        )
 
 
 def _formula_values(xml: bytes) -> dict[str, bytes | None]:
@@ -122,9 +130,3 @@ def _formula_values(xml: bytes) -> dict[str, bytes | None]:
         is_text = stored and b't="str"' in attributes
         values[name.decode()] = (stored and stored[1]) or (b"" if is_text else None)
     return values
-
-
-def _place(name: str) -> Place:
-    letters = name.rstrip("0123456789")
-    column = sum((ord(letter) - ord("@")) * 26**k for k, letter in enumerate(reversed(letters)))
-    return int(name[len(letters) :]) - 1, column - 1

@@ -56,9 +56,9 @@ class Workbook(Reader):
                 "sheets",
             )
         uncalculated, self._merges = layouts.get(self._title, Layout([]))
-        self._uncalculated: dict[int, list[int]] = {}  # the columns, by row number
-        for i, j in uncalculated:
-            self._uncalculated.setdefault(i + 1, []).append(j)
+        self._uncalculated: dict[int, list[int]] = {}  # positions from 0, by row number
+        for row, column in uncalculated:
+            self._uncalculated.setdefault(row, []).append(column - 1)
 
         names = {j: cell for j, cell in enumerate(self.header.fields) if filled(cell)}
         for j in self._uncalculated.get(self.header.number, []):

@@ -412,6 +412,12 @@ def test_a_second_header_row_of_words_is_no_respondent(columns):
     assert rows_read(export, old_rules=True) == 101
 
 
+@pytest.mark.filterwarnings("ignore::mmdlib.Notice")
+def test_a_surveys_ids_may_be_named_for_its_respondents():
+    export = under_the_header(ANSWERS, SECOND)[["town", "id"]]
+    assert rows_read(export.rename(columns={"id": "Respondent"})) == 100
+
+
 @pytest.mark.parametrize(
     "row",
     [
