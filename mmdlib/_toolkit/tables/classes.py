@@ -40,6 +40,8 @@ def read_labels(given: Any, context: Context, no_label: Iterable[str] = ()) -> n
 def encode_labels(y: Any, X: Rows, smallest: int) -> tuple[np.ndarray, Codes]:
     """Return the sorted classes, and the position among them of the label of each row of X."""
     given = one_for_each_row(y, X, "y", "label")
+    if any(isinstance(label, complex) for label in given):
+        raise ValueError("Complex data not supported. Give labels that are text or whole numbers.")
     labels = read_labels(given, Context())
     if (missing := np.flatnonzero(pd.isna(labels))).size:
         raise ValueError(f"The label of row {missing[0]} is missing. Label that row or remove it.")

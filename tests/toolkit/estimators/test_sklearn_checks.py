@@ -33,7 +33,6 @@ EXPECTED_FAILURES = {
     "check_fit1d": "a flat array is taken for one column",
     "check_fit2d_predict1d": WORDING,
     "check_fit2d_1sample": WORDING,
-    "check_complex_data": "complex labels cannot be sorted, which raises a TypeError",
     "check_estimators_empty_data_messages": WORDING,
     "check_n_features_in_after_fitting": WORDING,
     "check_requires_y_none": WORDING,

@@ -37,14 +37,16 @@ class Reader:
         written = ("" if cell is None else spelt(cell) for cell in fields)
         self.names = [name or f"Unnamed: {j}" for j, name in enumerate(written)]
         self.irregular: Counter[str] = Counter()  # the rows that are "short", and "empty"
-        self._counted = 0  # up to this row, so that reading the file again counts none twice
+        self._counted = 0  # the number of the last of them
 
     def _count(self, kind: str, number: int) -> None:
+        """Count a row as irregular, unless an earlier pass over the file has done so."""
         if number > self._counted:
             self.irregular[kind] += 1
             self._counted = number
 
     def _frames(self, records: Iterator[Record], size: int) -> Iterator[pd.DataFrame]:
+        """Records as tables of about `size` cells."""
         while batch := list(itertools.islice(records, size // len(self.names) + 1)):
             yield self._frame(batch, object)
 
@@ -112,7 +114,7 @@ class JsonLines(Reader):
 
     def __init__(self, content: Content, wanted: Sequence[Hashable], encoding: str) -> None:
         self._content, self._encoding = content, encoding
-        self._paths = [name for name in map(str, wanted) if "." in name]
+        self._paths = [name for name in map(str, wanted) if re.search(r"[.\[]", name)]
         keys: dict[str, Any] = {}
         for _, item in itertools.chain.from_iterable(self._blocks(1 << 20)):
             keys.update(item)
