@@ -171,7 +171,7 @@ def _keys(names: Any) -> np.ndarray:
     return np.fromiter(map(key, names), object)
 
 
-def _without_common_ends(names: np.ndarray) -> Iterator[list[str]]:
+def _without_common_ends(names: np.ndarray) -> Iterator[Any]:
     """Yield the names with ever more of their common prefix and suffix cut off, word by word.
 
     So "p_spam" and "p_not_spam" give "spam" and "not_spam", among others.
