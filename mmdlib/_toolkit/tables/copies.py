@@ -48,7 +48,7 @@ def as_matrix(raw: Rows) -> tuple[Rows | None, Encoder]:
     encoder = Encoder(standardize=False)
     try:
         with warnings.catch_warnings(action="ignore"):
-            return encoder.fit_transform(raw), encoder
+            return encoder.fit_transform(encoder.read(raw)), encoder
     except (TypeError, ValueError):
         return None, encoder
 
