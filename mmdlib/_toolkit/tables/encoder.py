@@ -68,8 +68,6 @@ class Encoder:
         X holds rows of what `read` returned. With their classes' `codes`, `encode` can tell
         which rows are unfamiliar.
         """
-        if not self.kinds and not self.raw and isinstance(as_table(X), pd.DataFrame):
-            X = self.read(X)
         self._names = list(X.columns) if isinstance(X, pd.DataFrame) else []
         if self.raw:
             self.n_columns = X.shape[1] if getattr(X, "ndim", 1) == 2 else None
