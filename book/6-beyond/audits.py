@@ -83,7 +83,7 @@ print(f"{n_u} rows; true share {Y.mean():.3f}; the model's mean {f.mean():.3f}")
 #
 # **Step 3: choose $\lambda$.** Apart from a constant, $\hat\theta$ is the sample's mean of the **residual** $r_i = Y_i - \lambda f_i$. So {eq}`audits-variance` holds with the variance of $r$ as $s^2$.
 # That is least when $\lambda$ is the slope of $Y$ on $f$, and is then smaller than before by the factor $1 - \rho^2$, where $\rho$ is their correlation.
-# We fit the slope on the audit itself, which costs a bias of order $1/m$, small beside noise of order $1/\sqrt m$. The result is called the *regression estimator*.
+# We fit the slope on the audit itself, and replace a negative one by 0. Fitting it costs a bias of order $1/m$, small beside noise of order $1/\sqrt m$. The result is called the *regression estimator*.
 
 
 # %%
@@ -309,6 +309,7 @@ prose(np.allclose(limits, by_hand, atol=0.03), "the limits differ by less than 0
 # The estimates agree, and the limits differ by less than 0.03.
 #
 # A label of a class that the model never saw becomes a class. Here `AutoQuantifier` learns only two of the five kinds of storm, and the audit finds others.
+# The true shares are printed too. Each interval misses up to one time in twenty, so a miss among five is no surprise.
 
 # %%
 known = old & np.isin(storms.y, ["hurricane", "tropical storm"])
@@ -318,10 +319,11 @@ model = AutoQuantifier(seed, drop_copies=False).fit(storms.X.iloc[few], storms.y
 chosen = model.choose_audit(U, m)
 kinds_seen = np.full(n_u, None)
 kinds_seen[chosen] = storms.y[new][chosen]
-model.estimate(U, level, audit=kinds_seen)
+print(model.estimate(U, level, audit=kinds_seen))
+print(pd.Series(storms.y[new]).value_counts(normalize=True).round(3).to_string())
 
 # %% [markdown]
-# On the {doc}`command line <../7-manual/command-line>`, `mmdlib audit` writes the rows to label as a spreadsheet, and `mmdlib estimate --audit` takes it back.
+# On the {doc}`command line <../7-manual/command-line>`, `mmdlib audit` writes the rows to label as a spreadsheet, and `mmdlib estimate --audit` takes it back. The command draws a simple random sample, without strata.
 #
 # ### How many labels?
 #
@@ -373,7 +375,7 @@ print(f"{'truth':15}  {Y.mean():.3f}")
 # ## On real sources
 #
 # We follow the protocol of {doc}`drift`: a classifier learns from some sources, and we audit the others, with 50 labels each and at least 1,000 audits for each data set.
-# The interval's constants were settled on other draws from these same data sets. These results are stored; `python -m mmdbook run audits` recomputes them.
+# The interval's constants were settled on other draws from these same data sets. These results are stored; `python -m mmdbook run audits` repeats the study.
 #
 # The rivals are Wilson's interval and ppi-python, the package of {cite:t}`angelopoulos2023`. Its interval is Wald's, for the mean of a population from which $U$ was drawn. Ours is for the share in $U$ itself, which is easier.
 # To compare like with like, we tell ppi-python the exact $\bar f_U$, and give it the finite population correction. It gets the same predictions and the same samples as we do, both simple and stratified ("spread"). The row "as shipped" is its own interval on the simple samples.
@@ -428,15 +430,15 @@ glue("audits-ppi-covers", covered["ppi-python"].drop("anuran").mean(), ".0%")
 glue("audits-we-cover", covered[SIMPLE].drop("anuran").mean(), ".0%")
 glue("audits-ppi-rare", rare["ppi-python"].min(), ".0%")
 weak = relative.audit[["bank", "product_reviews", "semeval"]]
-prose((weak > 0.9).all(), "On the bank's customers, the reviews and the tweets it is under a tenth")
+prose((weak > 0.9).all(), "the reviews and the tweets, the width falls by less than a tenth")
 prose(ours.error.iloc[0] > 0.9 * ours.error.iloc[1], "Strata cut the error by less than a tenth")
 prose(relative.index[0] == "youtube_spam", "The gain is largest on the YouTube comments")
 prose(stats.gmean(to_ppi) > 1, "ppi-python's intervals are narrower than ours")
 
 # %% [markdown]
-# Errors are means over the data sets, and widths geometric means. The row "audit" is the library's default, a stratified sample. Its intervals have {glue:text}`audits-width` of Wilson's width.
+# Errors are means over the data sets, and widths geometric means. The row "audit" is the stratified sample of `choose_audit`. Its intervals have {glue:text}`audits-width` of Wilson's width.
 # With strata, with a simple random sample or with a useless model, they cover at least {glue:text}`audits-worst` of the time on every data set. Strata cut the error by less than a tenth, since the regression has already removed most of the variance that the predictions explain.
-# The gain is largest on the YouTube comments, a stand-in for the paper's, where the model is good. On the bank's customers, the reviews and the tweets it is under a tenth.
+# The gain is largest on the YouTube comments, a stand-in for the paper's, where the model is good. On the bank's customers, the reviews and the tweets, the width falls by less than a tenth.
 #
 # Each of Anuran's recordings holds a single family of frogs, so a Wald interval has no width there, and ppi-python gets no mean width in the table. Over the other six sets, ppi-python's intervals are narrower than ours: ours are {glue:text}`audits-to-ppi` times as wide.
 # But they cover {glue:text}`audits-ppi-covers` of the time, against our {glue:text}`audits-we-cover`, and for classes under 5% as seldom as {glue:text}`audits-ppi-rare`. Wald's interval needs more than 50 labels.
@@ -460,7 +462,7 @@ prose(stored_totals.audits.min() >= 1000, "At least 1,000 audits of each data se
 
 # %% [markdown]
 # Every design whose inclusion probabilities are equal or given covers at least {glue:text}`audits-totals` of the time, on every data set. Ignoring them brings that down to {glue:text}`audits-ignored`.
-# For a weighted total, drawing by weight more than halves the width. With equal probabilities, the $3/m$ of the rows for which the rule of three leaves room may be the heaviest ones.
+# For a weighted total, drawing by weight more than halves the width. With equal probabilities, the rule of three allows for unseen errors on a share $3/m$ of the rows, and those may be the heaviest rows.
 #
 # ## Where an audit loses
 #
@@ -477,7 +479,8 @@ auditor.estimate(rows, level, audit=labels_at(least_sure))
 # %% [markdown]
 # It cannot see a choice that depends on anything else, such as skipping the rows that are hard to label. Nor can it see wrong labels: an audit estimates what its labeller would say of every row.
 #
-# **Adding the new labels to the old ones is no audit.** Fifty rows hardly move the mean of a thousand, so the drift stays, and the intervals go on ignoring it. Nor can they serve as both. A model that was fitted to them has too small residuals on them, so the library then uses the labels alone, and says so.
+# **Adding the new labels to the old ones is no audit.** Fifty new rows hardly move a class mean that rests on a thousand old ones, so the bias from drift remains.
+# Nor can the same rows both train the model and audit it: its residuals on them would be too small. If it finds such rows, the library uses the audit's labels alone, and says so.
 #
 # ## The answer
 #

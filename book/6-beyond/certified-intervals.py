@@ -3,7 +3,7 @@
 #
 # **Can an interval be both proved and narrow, with a few hundred labels?**
 #
-# The {ref}`certificate <sharper-certificate>` is a proof, but at that size it says almost nothing. It pays for every direction in $\mathcal H$, and for variances that it must first bound.
+# The {ref}`certificate <sharper-certificate>` is a proof, but at that size it says almost nothing. It bounds the residual in every direction of $\mathcal H$, and needs an upper limit on each class's variance.
 #
 # What we want is a range that holds the true share in, say, 95% of all samples: a {term}`confidence interval` at the *level* 95%.
 # Here we reduce each row to one number, and never bound a variance at all. We reject wrong shares by *betting* against them.
@@ -213,7 +213,7 @@ print(f"rejected in {np.mean(missed):.1%} of {trials:,} trials; {1 - level:.0%} 
 # %% [markdown]
 # ## In the library
 #
-# The library has three estimators: `MMDQuantifier` (MMD), `MKLQuantifier` (MMD-MKL), which {doc}`learns its kernel <../3-learning/learning-the-weights>`, and {doc}`AutoQuantifier <better-estimator>` (Auto).
+# Three of the library's estimators learn from labelled rows: `MMDQuantifier` (MMD), `MKLQuantifier` (MMD-MKL), which {doc}`learns its kernel <../3-learning/learning-the-weights>`, and {doc}`AutoQuantifier <better-estimator>` (Auto).
 # Each has the method `certified_interval`. It makes its own split and learns its own score, so its interval differs from ours in place and in width. The two overlap.
 
 # %%
@@ -243,7 +243,7 @@ table(limits)
 #
 # We label 200 rows of each class, or half of a class that has under 400, and draw eight sets of up to 500 other rows. Four have uniformly random shares, and four have a class near zero. The level is 95%.
 # Beside the two proofs stands `estimate`, the library's usual {doc}`interval <error-bars>`, which is approximate.
-# These results are stored, and `python -m mmdbook run certified` makes them again.
+# These results are stored, and predate release 0.2.0, which changed the heuristics of `estimate` for drift and for shares near zero. `python -m mmdbook run certified` repeats the study with the present code.
 
 # %% tags=["hide-input"]
 stored = stored_means()
@@ -297,7 +297,7 @@ fig.legend(loc="outside lower center", ncols=3, handletextpad=0.1, columnspacing
 plt.show()
 
 # %% [markdown]
-# With more classes the price is higher, {glue:text}`certified-many-least` to {glue:text}`certified-many-most` times in {numref}`certified-by-data`. The bet must allow for the rest of $U$ being all of the most confusable class.
+# With more classes the price is higher, {glue:text}`certified-many-least` to {glue:text}`certified-many-most` times in {numref}`certified-by-data`. The bet must win even if all the other rows of $U$ belong to the class that is hardest to tell from this one.
 #
 # ## When the classes change
 #
@@ -325,7 +325,7 @@ table(pd.DataFrame(drifted, index=["lower", "upper"]).T.rename_axis("moved by"),
 #
 # ## The answer
 #
-# Yes. With two classes and 200 labels in each, the certified interval is typically {glue:text}`certified-median` times as wide as Auto's approximate one. Part of that is the pilot, and part is Markov's inequality.
+# Yes. With two classes and 200 labels in each, the certified interval is typically {glue:text}`certified-median` times as wide as Auto's approximate one. The pilot's labels are lost to the estimate of the class means, and Markov's inequality is less sharp than a normal approximation.
 #
 # The next two chapters build {doc}`that estimator <better-estimator>` and {doc}`its approximate interval <error-bars>`.
 #

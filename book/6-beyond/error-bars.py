@@ -93,7 +93,7 @@ print(f"s.d. {estimates.std():.3f}; formula {V**0.5:.3f}; from U alone {from_U:.
 # (\hat\theta - t)^2 \le 1.96^2 \, V(t) .
 # $$ (bars-inversion)
 #
-# The true share passes this test about 95% of the time, so the interval holds it as often. The recipe is called {term}`test inversion`. Here $V(t)$ is a quadratic in $t$, so the limits are the roots of a quadratic, which is {term}`Fieller’s method` {cite:p}`fieller1954`.
+# The true share passes this test about 95% of the time, so the interval holds it as often. This is {term}`test inversion`, as in {doc}`certified-intervals`. Here $V(t)$ is a quadratic in $t$, so the limits are the roots of a quadratic, which is {term}`Fieller’s method` {cite:p}`fieller1954`.
 #
 # One thing remains: $\operatorname{Var}(g \mid z)$ must be measured on the labelled rows. A flexible $g$ fits the rows that it was learnt from too well, and their variance would be too small.
 # {term}`Sample splitting <sample splitting>` avoids that, by learning $g$ on some rows and measuring on the others. The library rotates the parts, so that every row gets a *held-out* score, which is {term}`cross-fitting`.
@@ -131,6 +131,7 @@ prose(1 < extra < 1.3, "The library's interval is a little wider.")
 # We use the 36 data sets of {ref}`the comparison <better-comparison>`, with 30 labels per class and with 90 or 200. Each fresh labelled set gets twelve unlabelled sets.
 # Four have random shares and up to 500 rows, four have a class at or near zero, and four are tiny, with 1 to 20 rows.
 # Each size has 30 labelled sets for MMD and for `AutoQuantifier(drift=False)`. The other two estimators have fewer, so their figures are noisier: the default Auto has {glue:text}`bars-seeds-auto` for each size and data set, and MMD-MKL has {glue:text}`bars-seeds-mkl` ({glue:text}`bars-seeds-hiva` on Hiva), on the 18 two-class tables only.
+# These results are stored, and predate release 0.2.0, which changed the log barrier of `AutoQuantifier` and its allowance for drift, and added its models for many labels. `python -m mmdbook run coverage --ours` repeats the study with the present code.
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "bars-each", "caption": "Coverage of nominal 95% intervals, with one mark for each data set. The dashed line is the nominal level."}, "image": {"alt": "Four rows of marks, mostly to the right of a dashed line at 0.95."}}
 resampled = study[study.study == "resampled"]
@@ -168,7 +169,7 @@ two = ours[ours.dataset.isin(data.TWO_CLASSES + data.TEXTS) & (ours.kind == "mix
 two = mean_by(two, "method").loc["Auto, drift=False"]
 glue("bars-width", two.width / two.error, ".1f")
 glue("bars-wider", two.width / two.error / (2 * 1.96 / np.sqrt(2 / np.pi)) - 1, ".0%")
-prose(two.width / two.error > 5.2, "The price of that is width.")
+prose(two.width / two.error > 5.2, "The extra coverage is paid for in width.")
 auto = each.loc["Auto"]
 glue("bars-drift-width", np.exp(np.log(auto.width / auto.width_no_drift).mean()) - 1, ".1%")
 glue("bars-hiva", each.covered["MMD-MKL", "hiva"], ".0%")
@@ -178,13 +179,13 @@ glue("bars-seeds-hiva", jobs.HIVA_SEEDS)
 glue("bars-seeds-both", jobs.SEEDS["QuaPy bootstrap of both"])
 
 # %% [markdown]
-# On average they cover more often than they promise. A learnt kernel has the most room to overfit on Hiva, which has 1,617 columns and so as many kernels; there MMD-MKL covers {glue:text}`bars-hiva`, with very wide intervals.
+# On average they cover more often than they promise, though single data sets fall a few points short. A learnt kernel has the most room to overfit on Hiva, which has 1,617 columns and so as many kernels; there MMD-MKL covers {glue:text}`bars-hiva`, with very wide intervals.
 #
-# The price of that is width. A normal error with standard deviation $\sigma$ has the mean absolute value $\sigma \sqrt{2/\pi}$, so an exact interval, of width $2 \times 1.96\,\sigma$, is 4.9 mean errors wide.
+# The extra coverage is paid for in width. A normal error with standard deviation $\sigma$ has the mean absolute value $\sigma \sqrt{2/\pi}$, so an exact interval, of width $2 \times 1.96\,\sigma$, is 4.9 mean errors wide.
 # On the sets with random shares, with two classes and `drift=False`, Auto's intervals are {glue:text}`bars-width` mean errors wide, which is {glue:text}`bars-wider` more.
-# Auto's {doc}`allowance for drift <drift>` acts here only on false alarms, and adds {glue:text}`bars-drift-width` to the width.
+# Auto's {doc}`allowance for drift <drift>` acts here only when the fit test gives a false alarm. In these runs it added {glue:text}`bars-drift-width` to the width.
 #
-# The next table sets them beside QuaPy's bootstrap around PACC, on those 18 tables, for the sets with random shares at the larger size. By default that resamples $U$ alone; we give it 200 resamples, and five labelled sets.
+# The next table sets our intervals beside QuaPy's bootstrap around PACC, on the 18 two-class tables, for the sets with random shares at the larger size. By default that resamples $U$ alone; we give it 200 resamples, and five labelled sets.
 # It can also resample the labelled rows' held-out scores: we take 50 such resamples with four of $U$ each, on {glue:text}`bars-seeds-both` labelled set of each table. That option fails in QuaPy 0.2.3, so we supply its one missing step.
 
 # %% tags=["hide-input"]
@@ -192,12 +193,12 @@ larger = resampled[(resampled.kind == "mixed") & (resampled.labels > 30)]
 larger = larger[larger.dataset.isin(data.TWO_CLASSES)]
 rivals = mean_by(larger, "method").loc[[*methods, *jobs.BOOTSTRAPS], ["covered", "width", "error"]]
 of_U, of_both = (rivals.loc[name] for name in jobs.BOOTSTRAPS)
-prose(of_U.covered < 0.92 < of_both.covered, "Resampling both samples mends the shortfall.")
+prose(of_U.covered < 0.92 < of_both.covered, "Resampling both samples restores the coverage")
 prose(0.8 < rivals.width["Auto"] / of_both.width < 1.1, "with intervals about as wide as Auto's")
 table(rivals, {"covered": ".1%"})
 
 # %% [markdown]
-# The bootstrap of $U$ alone covers too seldom. That gets worse as $U$ grows, and these sets have at most 500 rows. Resampling both samples mends the shortfall, with intervals about as wide as Auto's. The rows rest on different numbers of labelled sets, so small differences mean nothing.
+# The bootstrap of $U$ alone covers too seldom. That gets worse as $U$ grows, and these sets have at most 500 rows. Resampling both samples restores the coverage, with intervals about as wide as Auto's. The rows rest on different numbers of labelled sets, so small differences mean nothing.
 #
 # (bars-clusters)=
 # ## When rows are not independent
@@ -233,7 +234,7 @@ print(f"covered {single:.0%} with one post from each user, and {clustered:.0%} w
 
 # %% [markdown]
 # With clusters the interval covers far too seldom: the {term}`effective sample size` is the number of users, and not of posts. **The library cannot tell that rows are clustered.** A simple remedy is to keep one random row from each cluster.
-# Here a user's posts share only their class. If they also share a style, even the default interval is too narrow, and the fit test below gives false alarms. The same limit holds for the labelled rows, and for {ref}`the two-sample test <test-clusters>`.
+# Here a user's posts share only their class. If they also share a style, even the default interval is too narrow, and the fit test below gives false alarms. Clusters do the same harm among the labelled rows, and in {ref}`the two-sample test <test-clusters>`.
 #
 # (bars-copies)=
 # Copies are the extreme case. An annotation tool may export each labelled row once for each annotator. That inflates $n_z$, and lets a row be scored as held out while its copy stays in training, so the classes look easier than they are. {ref}`The rule for copies <safeguards-copies>` says what the library does about it.
@@ -241,7 +242,7 @@ print(f"covered {single:.0%} with one post from each user, and {clustered:.0%} w
 # (bars-fit)=
 # ## The fit test
 #
-# The MMD estimate finds the mixture nearest to $U$. The distance that remains should be no more than noise. If it is more, no mixture of the known classes explains $U$. If we add a digit that was never labelled, the test notices the new digit:
+# The MMD estimate finds the mixture nearest to $U$. The distance that remains should be no more than noise. If it is more, no mixture of the known classes explains $U$. We add the 7s, which were never labelled, and the test notices the new digit:
 
 # %%
 with_sevens = model.estimate(X[~labelled & np.isin(y, [0, 1, 2, 7])])
@@ -249,6 +250,8 @@ prose(with_sevens.fit_pvalue < 0.01, "The test notices the new digit.")
 with_sevens
 
 # %% [markdown]
+# After such an alarm the shares above mean little. They must add up to one, so the 7s are counted among the known digits, even those that the set does not hold.
+#
 # The test does not use the learnt kernel, which has only as many features as there are classes, so that some mixture nearly always fits them. It uses a Gaussian kernel on the rows, through its values at about a hundred labelled *landmark* rows, which is the *Nyström approximation*.
 # So $U$ enters through one sum, at a cost linear in its size. The remaining squared distance is compared with an $F$ distribution that matches the noise of both samples, and gives a {term}`p-value`.
 #
@@ -290,12 +293,12 @@ prose(covered < 0.1, "The interval misses.")
 print(f"covered {covered:.0%}, alarms {alarmed:.0%}")
 
 # %% [markdown]
-# No test could do better, because $U$ has exactly the distribution that it would have under label shift, with a smaller share. The relation between rows and labels has changed, which is {term}`concept drift`. Only labelling some rows of $U$ would tell.
+# No test could do better, because $U$ has exactly the distribution that it would have under label shift, with a smaller share. The relation between rows and labels has changed, which is {term}`concept drift`. Only labelling some rows of $U$ would tell. The next chapter shows {ref}`other faults that no method can see <drift-unseen>`.
 #
 # ### After an alarm
 #
 # So far we drew the sets ourselves, which makes A1 true. A new video, month or site differs by more than its shares, and there the test usually rejects. {doc}`drift` shows what `AutoQuantifier` then does, and how well its intervals cover.
-# The sure remedy is an {doc}`audit <audits>`: label a few dozen rows of $U$, chosen at random, and pass them as `audit=`. Do not add them to the old labelled rows, among which they would have little weight.
+# The surer remedy is an {doc}`audit <audits>`: label a few dozen rows of $U$, chosen at random, and pass them as `audit=`. Do not add them to the old labelled rows, among which they would have little weight.
 #
 # ## The answer
 #

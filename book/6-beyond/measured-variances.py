@@ -39,7 +39,7 @@ if n < 2 or not 0 < delta < 1:
 # %% [markdown]
 # ## A variance is a U-statistic
 #
-# Fix one class, with $n$ rows and variance $v$. For two of its rows, define
+# Fix one class, with $n$ rows. Its variance $v$ is the mean squared distance of a feature vector $\Phi(x)$ from the class mean. For two of its rows, define
 #
 # $$
 # \varphi(x, x') = \tfrac12 \lVert \Phi(x) - \Phi(x') \rVert^2 .
@@ -220,7 +220,7 @@ report = {name: check(*case) for name, case in four_cases(sigma).items()}
 
 # %% [markdown]
 # (sharper-check)=
-# The last column is equation {eq}`lemma1-residual`, which knows only the range.
+# The table sets the bound beside the true $1-\delta$ quantile of $\lVert f \rVert$, and beside equation {eq}`lemma1-residual`, which uses only the range of the feature vectors.
 
 # %% tags=["hide-input"]
 columns = ["true quantile", "from the variance", "from the range"]
@@ -235,7 +235,7 @@ table(frame)
 #
 # ## When does it pay?
 #
-# The measurement is not free. It uses half of $\delta$, the limit $v^+$ lies above the variance, and Bernstein's inequality has a second term. {numref}`variances-sizes` shows from how many rows on it gives the smaller bound.
+# Measuring the variance has a cost. It uses half of $\delta$, the limit $v^+$ lies above the variance, and Bernstein's inequality has a second term. {numref}`variances-sizes` shows how many rows it needs to give the smaller bound.
 
 
 # %% tags=["hide-input"]

@@ -4,7 +4,7 @@
 # **Can a guarantee be tight enough to use?**
 #
 # {doc}`Theorem 1 <../2-guarantees/theorem-1>` has the right rate and a large constant. Its proof has two halves: the residual $f$ is small, and a small residual cannot move the ratios far.
-# We tighten each half, measure what that buys, and turn the result into a method of the library.
+# We tighten each half, measure the gain, and turn the result into a method of the library.
 
 # %% tags=["parameters"]
 profile = "quick"
@@ -83,7 +83,7 @@ fig.legend(loc="outside upper center", ncols=2)
 plt.show()
 
 # %% [markdown]
-# The long axis trades class 1 against class 2, which changes the mixture's embedding least. The ball's radius also depends on which class is called 0. There are two better ways to read the ellipsoid.
+# Along the long axis, $\theta_1$ rises as $\theta_2$ falls. These two classes are alike, so that changes the mixture's embedding least. The ball's radius also depends on which class is called 0. There are two better ways to read the ellipsoid.
 #
 # **A symmetric separation.** Let $\tilde u$ be the error in all $c+1$ classes. Its entries sum to zero, so it is $u$ with $\tilde u_0 = -\sum_y u_y$ put in front. Then
 #
@@ -91,7 +91,7 @@ plt.show()
 # u^\top G u = \Big\lVert \sum_{y=0}^c \tilde u_y \hat\Phi_y \Big\rVert^2 .
 # $$
 #
-# No class is special on the right. Let $\Delta_{\min}$ be the least value of that side over all unit vectors whose $c+1$ entries sum to zero.
+# The right side treats all the classes alike. Let $\Delta_{\min}$ be the least value of that side over all unit vectors whose $c+1$ entries sum to zero.
 #
 # The error is a multiple of such a vector, so $\lVert \tilde u \rVert^2 \le \lVert f \rVert^2/\Delta_{\min}$.
 #
@@ -265,14 +265,14 @@ for count in (2, 14):
 #
 # **Step 3: our bounds are made that way.** The squared Hoeffding bound has this form, with multiples of $R^2$ and $\rho^2$.
 #
-# So has each $v^+_y$, since $q$ is a multiple of $\rho^2$. Capping it at $R^2$ is a minimum, and $V$ is a sum of multiples of the results.
+# So does each $v^+_y$, since $q$ is a multiple of $\rho^2$. Capping it at $R^2$ is a minimum, and $V$ is a sum of multiples of the results.
 #
 # Finally, the squared Bernstein bound has this form, with multiples of $V$ and $\rho^2$.
 # :::
 #
 # Each $\hat v_y$ is linear in the kernel. So, with that radius, the weighted sum has a $p$ of at least $\sum_j w_j p_j$. Its residual is therefore within its own bound, for every $w$ at once.
 #
-# We check the inequality on random base kernels, and see it fail with the true radius of the two-point example.
+# We check the inequality on random base kernels. With the true radius of the two-point example it fails: the bound for the average kernel is below the average of the two bounds.
 
 
 # %%

@@ -3,7 +3,8 @@
 #
 # **How fast is it, and how large can the data be?**
 #
-# All the benchmarks are on this page. They are stored from `make bench`, which ran on {glue:text}`speed-hardware`. Unless a section says otherwise, times are wall-clock seconds once the compiled code is loaded.
+# This page holds the benchmarks, except {doc}`that of pooling <../6-beyond/pooling>`. They are stored from `make bench`, which ran on {glue:text}`speed-hardware`, and the foot of the page names the commit behind each.
+# Only those of `learn_widths`, of small sets and of groups were timed for release 0.2.0; the others predate it. Unless a section says otherwise, times are wall-clock seconds once the compiled code is loaded.
 # The first large job on a machine also compiles it, which takes some seconds and is cached. Where nothing can be written, each process compiles afresh.
 
 # %% tags=["parameters"]
@@ -81,7 +82,7 @@ table(
 )
 
 # %% [markdown]
-# The next table times the optimisation alone, until the objective is within 1% of the optimum, and within the library's tolerance of 0.01%. The paper's arrangement adds one constraint per round and descends along subgradients; it is stopped after 40 seconds. Ours adds one for every set, and reuses a linear program.
+# The next table times the optimisation alone, until the objective is within 1% of the optimum, and within the library's tolerance of 0.01%. The paper's arrangement adds one constraint per round and descends along subgradients; it is stopped after 40 seconds. Ours adds one for every training set in each round, and reuses a linear program.
 
 # %% tags=["hide-input"]
 solves = learning[learning.task != "whole fit"].set_index(["case", "goal", "task"])[
@@ -98,7 +99,7 @@ table(
 # %% [markdown]
 # Ours reaches the optimum at least {glue:text}`speed-solver` times faster. To within 1%, it is at least {glue:text}`speed-solver-rough` times faster.
 #
-# The last table sets {func}`~mmdlib.learning.learn_widths`, which learns one width for each column, beside {func}`~mmdlib.learning.learn_kernel`, in processor seconds. It is the quicker wherever both ran. It learns from at most 1,600 rows, so its memory stays under 1 GB.
+# The third table sets {func}`~mmdlib.learning.learn_widths`, which learns one width for each column, beside {func}`~mmdlib.learning.learn_kernel`, in processor seconds. It is the quicker wherever both ran. It learns from at most 1,600 rows, so its memory stays under 1 GB.
 
 # %% tags=["hide-input"]
 widths = results.load("bench_kernel_widths").set_index("case")
@@ -109,7 +110,7 @@ prose(widths.peak_mb.max() < 1000, "Its memory stays under 1 GB.")
 table(
     widths.rename(columns={"columns": "features", "peak_mb": "peak MB"}),
     dict.fromkeys(["classes", "rows", "features", "peak MB"], ",.0f")
-    | dict.fromkeys(["learn_widths", "learn_kernel"], ".1f"),
+    | dict.fromkeys(["learn_widths", "learn_kernel"], ".2f"),
 )
 
 # %% [markdown]
@@ -160,7 +161,7 @@ table(speedups.rename_axis("times as fast"), ".2f")
 #
 # ### Small sets
 #
-# Most calls are on a few hundred rows, where fixed costs matter more than the cost per row. The next table divides the time of `predict` by that of EMQ over a forest, both on one thread. Each data set has up to 1,000 labels, and keeps its repeated rows.
+# Most calls are on a few hundred rows, where fixed costs matter more than the cost per row. The next table divides the processor time of `predict` by that of EMQ over a forest, both on one thread. Each data set has up to 1,000 labels, and keeps its repeated rows.
 
 # %% tags=["hide-input"]
 small = results.load("bench_small_sets")
@@ -186,16 +187,17 @@ glue("speed-groups-ratio", groups[2000] / groups[20], ".0f")
 # ### Many labels
 #
 # The time to fit `AutoQuantifier` grows at most linearly with the labelled rows, because its regressions have a fixed number of centres, and each tree chooses its splits on a sample of limited size.
-# Beyond 1,000 labels it {doc}`adds two kinds of trees <../6-beyond/better-estimator>`, which makes both fitting and prediction slower. On ten generated features and three classes:
+# Beyond 1,000 labels it {doc}`adds two kinds of trees <../6-beyond/better-estimator>`, so prediction takes up to twice as long. **The table was timed without those trees,** and a fit with them takes two to four times as long as it shows. It uses ten generated features and three classes.
 
 # %% tags=["hide-input"]
 fit = results.load("bench_fit").set_axis(["labelled rows", "seconds", "peak MB"], axis=1)
+prose(fit["labelled rows"].min() > 1000, "The table was timed without those trees")
 table(fit, {"labelled rows": ",d", "seconds": ".1f"})
 
 # %% [markdown]
 # ## A quick start, and many classes
 #
-# No run can take less than the time to import pandas and `sklearn.ensemble`, which we call the floor. The command reads 400 labelled and 2,000 unlabelled rows.
+# No run can take less than the time to import pandas and `sklearn.ensemble`, which we call the floor. The column "floors" gives each time as a multiple of it. The command reads 400 labelled and 2,000 unlabelled rows.
 # A job this small runs plain NumPy in place of the compiled loops, so even the first command compiles nothing. The other lines are fits, on ten generated features; their memory includes an `estimate`.
 
 # %% tags=["hide-input"]

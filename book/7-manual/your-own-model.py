@@ -74,13 +74,13 @@ from_audit = auditor.estimate(new, level, audit=checked)
 print(from_audit)
 
 # %% [markdown]
-# The idea is that of the {term}`difference estimator`. For one class, let $y_i$ be 1 if row $i$ belongs to it, and $g_i$ be 1 if the model says so. With a random sample $S$ of $m$ of the $N$ rows,
+# The idea is that of the {term}`difference estimator`. For one class, let $Y_i$ be 1 if row $i$ belongs to it, and $f_i$ be 1 if the model says so. With a random sample $S$ of $m$ of the $n_u$ rows,
 #
 # $$
-# \hat\theta = \frac1N \sum_{i=1}^N g_i + \frac1m \sum_{i \in S} (y_i - g_i) .
+# \hat\theta = \frac{1}{n_u} \sum_{i=1}^{n_u} f_i + \frac1m \sum_{i \in S} (Y_i - f_i) .
 # $$
 #
-# The first term is the model's count, and the second estimates that count's bias. The variance comes from the residuals $y_i - g_i$ alone, so it is small when the model is usually right. The library also fits a coefficient for $g_i$, so that a poor model costs little; see {doc}`../6-beyond/audits`.
+# The first term is the model's count, and the second estimates that count's bias. The variance comes from the residuals $Y_i - f_i$ alone, so it is small when the model is usually right. The library also fits a coefficient for $f_i$, so that a poor model costs little; see {doc}`../6-beyond/audits`.
 #
 # The table compares the audit with the model's count, and with an interval from the same labels and no predictions.
 
@@ -139,10 +139,10 @@ beside = pd.DataFrame(
         "width / ppi's": ours.width / ppi.width,
         "coverage": ours.covered,
         "ppi's coverage": ppi.covered,
-        "size was right": ours.forecast,
+        "forecast held": ours.forecast,
     }
 )
-formats = dict.fromkeys(beside.columns[1:3], ".1%") | {"size was right": ".0%", "accuracy": ".0%"}
+formats = dict.fromkeys(beside.columns[1:3], ".1%") | {"forecast held": ".0%", "accuracy": ".0%"}
 table(beside.reset_index(), formats | {"width / ppi's": ".2f"}, index=False)
 
 # %% tags=["remove-cell"]
@@ -151,9 +151,11 @@ glue("model-any", (ratio.xs("any", level="errors") - 1).abs().max(), ".0%")
 glue("model-hedging", ratio.xs("hedging", level="errors").max() - 1, ".0%")
 prose(beside.coverage.idxmin()[2] == 0.9, "they do worst where the model errs least")
 glue("model-coverage", beside.coverage.min(), ".1%")
+glue("model-ppi-coverage", ppi.covered.min(), ".1%")
 
 # %% [markdown]
-# Our intervals cover at least {glue:text}`model-coverage` of the time, which is a little under the level; they do worst where the model errs least. When errors go any way, they are within {glue:text}`model-any` of ppi-python's width. When all go one way, they are up to {glue:text}`model-hedging` wider, because they allow for errors in a direction that the sample did not show.
+# Our intervals cover at least {glue:text}`model-coverage` of the time, which is a little under the level; they do worst where the model errs least. The lowest coverage of ppi-python is {glue:text}`model-ppi-coverage`.
+# When a wrong prediction may be any class, our intervals are within {glue:text}`model-any` of its width. When it is always the first class, they are up to {glue:text}`model-hedging` wider, because they allow for errors in a direction that the sample did not show.
 #
 # ## With a gold set
 #
@@ -301,7 +303,7 @@ prose(errors.argmin() == 2, "the search keeps every word")
 #
 # With no model of your own, pass the texts themselves: `AutoQuantifier().fit(texts, labels)`. They become TF-IDF weights of character n-grams, which suit any language.
 # The paper's largest experiment estimates the share of spam among YouTube comments. We tried it on the YouTube Spam Collection, a stand-in for the paper's data, with 800 labelled comments.
-# The table gives the mean absolute error over five videos and ten seeds.
+# The table gives the mean absolute error over five videos and ten seeds. It is stored, and predates release 0.2.0; `python -m mmdbook run comments` repeats it with the present code.
 
 # %% tags=["hide-input"]
 comments = results.load("comments").groupby("comments", sort=False).error.mean()
@@ -310,7 +312,7 @@ table(comments.rename_axis("each video's other comments").to_frame("error in the
 # %% [markdown]
 # Those labelled comments came from all five videos. A video that was never labelled is harder, as {doc}`../6-beyond/drift` shows.
 #
-# When the class lies in the meaning more than in the spelling, as with sentiment, a pretrained sentence encoder reads more. It needs an extra, `pip install ".[embed]"`. Give a model's name on the Hugging Face hub, which downloads it, or a folder:
+# When the class lies in the meaning more than in the spelling, as with sentiment, a pretrained sentence encoder often does better. It needs an extra, `pip install ".[embed]"`. Give a model's name on the Hugging Face hub, which downloads it, or a folder:
 #
 # ```python
 # encoder = "sentence-transformers/all-MiniLM-L6-v2"
