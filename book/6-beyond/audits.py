@@ -443,7 +443,8 @@ prose(stats.gmean(to_ppi) > 1, "ppi-python's intervals are narrower than ours")
 # Each of Anuran's recordings holds a single family of frogs, so a Wald interval has no width there, and ppi-python gets no mean width in the table. Over the other six sets, ppi-python's intervals are narrower than ours: ours are {glue:text}`audits-to-ppi` times as wide.
 # But they cover {glue:text}`audits-ppi-covers` of the time, against our {glue:text}`audits-we-cover`, and for classes under 5% as seldom as {glue:text}`audits-ppi-rare`. Wald's interval needs more than 50 labels.
 #
-# Next, 300 labels must give the total of all the new sources, again in at least 1,000 audits of each data set. These data have no weights, so we made up skewed ones: log-normal, and tripled in the rarest class.
+# Next, 300 labels must give the total of all the new sources, again in at least 1,000 audits of each data set. "A budget" gives every row the same probability, and "by source" gives every source the same number of labels.
+# These data have no weights, so we made up skewed ones: log-normal, and tripled in the rarest class.
 
 # %% tags=["hide-input"]
 by_design = stored_totals.groupby("method", sort=False)

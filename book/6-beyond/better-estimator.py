@@ -136,7 +136,7 @@ prose(abs(auto - matched) < 0.01, "With this many labels, the library agrees wit
 print(f"likelihood {likely:.3f}, matching {matched:.3f}, AutoQuantifier {auto:.3f}")
 
 # %% [markdown]
-# With this many labels, the library agrees with matching. The figure repeats the trial at several sizes.
+# With this many labels, the library agrees with matching. The figure repeats the trial at several sizes. With so poor a classifier, matching alone does best; the likelihood earns its weight only where the posteriors are nearly right.
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "better-consistent", "caption": "With miscalibrated scores, the error of the likelihood does not fall. AutoQuantifier gives matching more weight as the labels grow, and its error keeps falling."}, "image": {"alt": "Three curves of error against labels per class. The likelihood's stays high, while those of AutoQuantifier and of matching fall together."}}
 sizes = [100, 500, 3000, 12_000]
@@ -144,6 +144,7 @@ estimates = np.array([[three_estimates(n) for _ in range(repeats)] for n in size
 likelihood_error, matching_error, auto_error = np.abs(estimates - share).mean(axis=1).T
 prose(auto_error[-1] < likelihood_error[-1] / 3, "The error of the likelihood does not fall.")
 prose(auto_error[-1] < auto_error[0] / 4, "Its error keeps falling.")
+prose(matching_error.mean() < auto_error.mean(), "matching alone does best")
 
 fig, ax = plt.subplots(figsize=(6.4, 3.2))
 for curve, name, method in [
@@ -290,6 +291,7 @@ table(crossed.rename_axis("shares by"), ".2f")
 # Its eight methods are variants of EMQ over a tuned logistic regression. We rerun the plain one, to check that we follow the protocol.
 #
 # **These sets are not new to the estimator.** We chose the two models for many labels on another random split of all 22, and ran the published split afterwards. Twelve of them, marked with an asterisk, are also in the comparison above in some form.
+# The table gives mean absolute errors.
 
 # %% tags=["hide-input"]
 errors = benchmark.beside_published()
@@ -305,7 +307,7 @@ gaps = (errors["EMQ, our rerun"] - errors["EMQ, published"]).abs()
 glue("better-rerun-exact", int((gaps < 5.1e-6).sum()))
 listed = errors.assign(**{"Auto / best": gains}).sort_values("Auto / best")
 listed = listed.rename(index={name: f"{name} *" for name in benchmark.ALSO_COMPARED})
-table(listed.rename_axis("absolute error"), dict.fromkeys(errors, ".4f") | {"Auto / best": ".2f"})
+table(listed.rename_axis("data set"), dict.fromkeys(errors, ".4f") | {"Auto / best": ".2f"})
 
 # %% [markdown]
 # Our rerun of EMQ covers {glue:text}`better-rerun-sets` of the sets. It gives all five published decimals on {glue:text}`better-rerun-exact`, and is never more than {glue:text}`better-rerun` off.
@@ -318,22 +320,26 @@ table(listed.rename_axis("absolute error"), dict.fromkeys(errors, ".4f") | {"Aut
 # %% tags=["hide-input"]
 strongest = benchmark.against_rivals()
 formats = {"absolute": ".2f", "relative": ".2f", "sets": ".0f", "Auto better on": ".0f"}
-trees = strongest.drop("EMQ LR")
-glue("better-strongest", trees.absolute.idxmax())
-glue("better-strongest-ratio", trees.absolute.max(), ".2f")
-glue("better-strongest-relative", trees.relative[trees.absolute.idxmax()], ".2f")
-prose(0.9 < trees.absolute.max() < 1.1, "Against the closest of these rivals it is about a tie.")
-glue("better-strongest-sets", trees.sets[trees.absolute.idxmax()], ".0f")
+smaller = benchmark.against_rivals(benchmark.SMALLER)
+closest = "EMQ-BCTS forest"
+prose(smaller.absolute.idxmax() == closest, "The closest rival is recalibrated EMQ over a forest.")
+prose(strongest.absolute[closest] > geometric(gains), "Against these rivals the lead is smaller.")
+prose(0.9 < smaller.absolute[closest] < 1.1, "it is about a tie")
+for key, found in {"strongest": strongest, "smaller": smaller}.items():
+    glue(f"better-{key}-sets", found.sets[closest], ".0f")
+    glue(f"better-{key}-ratio", found.absolute[closest], ".2f")
+    glue(f"better-{key}-relative", found.relative[closest], ".2f")
 table(strongest.rename_axis("Auto's error over that of"), formats)
 
 # %% [markdown]
-# Against the closest of these rivals it is about a tie. That is {glue:text}`better-strongest`: on {glue:text}`better-strongest-sets` sets, `AutoQuantifier` has {glue:text}`better-strongest-ratio` of its absolute error and {glue:text}`better-strongest-relative` of its relative error. So most of the lead over the published methods comes from the classifier.
-# Rows with different numbers of sets cannot be compared with each other.
+# Against these rivals the lead is smaller. Rows with different numbers of sets cannot be compared with each other.
+# The closest rival is recalibrated EMQ over a forest. On {glue:text}`better-strongest-sets` sets, `AutoQuantifier` has {glue:text}`better-strongest-ratio` of its absolute error and {glue:text}`better-strongest-relative` of its relative error.
+# On the {glue:text}`better-smaller-sets` sets with fewer than 5,000 labels it is about a tie: the ratios are {glue:text}`better-smaller-ratio` and {glue:text}`better-smaller-relative`. So much of the lead over the published methods comes from using trees.
 #
 # ## The answer
 #
 # The kernel of least variance is made of the class posteriors. With 90 or 200 labels in each class, learning them gave {glue:text}`better-median` of the error of MMD with the median width, and on average a lower error than each of twelve QuaPy set-ups, with nothing to tune.
-# With 700 to 25,000 labels it has {glue:text}`better-benchmark` of the best published error, on sets that informed its design. On the smaller of those sets, it about ties with recalibrated EM over a random forest. It does not win on every data set.
+# With 700 to 25,000 labels it has {glue:text}`better-benchmark` of the best published error, on sets that informed its design. Against recalibrated EM over a random forest the ratio is {glue:text}`better-strongest-ratio`, and below 5,000 labels it is about a tie. It does not win on every data set.
 #
 # ## Exercises
 #

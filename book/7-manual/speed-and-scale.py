@@ -234,7 +234,8 @@ names = {
     "command": "10 numbers, by the command",
     "sparse": "1,001 sparse features",
 }
-shown = scale.assign(case=scale.case.map(names))[["case", "method", "rows", "seconds", "peak_mb"]]
+shown = scale.assign(case=scale.case.map(names), method=scale.method.map(book_names))
+shown = shown[["case", "method", "rows", "seconds", "peak_mb"]]
 dense = scale[scale.case == "dense"].groupby("method")
 prose((dense.peak_mb.max() < 1.3 * dense.peak_mb.min()).all(), "Memory is flat.")
 table(

@@ -1,5 +1,6 @@
 """Tables from the stored benchmark."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ ALSO_COMPARED = (
     *("abalone", "chess", "cmc", "digits", "image_seg", "molecular", "nursery", "page_block"),
     *("satellite", "shuttle", "wine-quality", "yeast"),
 )
+#: The sets that have fewer than 5,000 labelled rows.
+SMALLER = tuple(name for name, known in SETS.items() if 0.7 * known.rows < 5000)
 
 
 def beside_published() -> pd.DataFrame:
@@ -28,11 +31,11 @@ def beside_published() -> pd.DataFrame:
     return pd.DataFrame(columns).loc[list(SETS)]
 
 
-def against_rivals() -> pd.DataFrame:
+def against_rivals(names: Iterable[str] = SETS) -> pd.DataFrame:
     """Geometric means of Auto's errors over each rival's, on the bags and sets that both ran."""
 
     def ratios(measure: str) -> pd.DataFrame:
-        errors = _stored(FEWER_BAGS, measure)
+        errors = _stored(FEWER_BAGS, measure).loc[list(names)]
         return errors.drop(columns="Auto").rdiv(errors.Auto, axis=0)
 
     absolute, relative = ratios("error"), ratios("relative_error")
