@@ -217,11 +217,11 @@ ran_texts = bool(text_ratios) and len(on_texts) == 3
 prose(level, "On the texts, ten seeds show no clear difference", ran=ran_texts)
 
 # %% [markdown]
-# **Cross-validation beats Zhang's width**, as the paper says. The ratio of their errors is {glue:text}`selection-zhang` on standardised columns, and {glue:text}`selection-zhang-raw` on raw ones.
+# **Cross-validation beats Zhang's width**, the rule of thumb of {cite:t}`zhang2013`, as the paper says. The ratio of their errors is {glue:text}`selection-zhang` on standardised columns, and {glue:text}`selection-zhang-raw` on raw ones.
 #
 # **Against the median width, the scaling decides.** The paper's supplement says that cross-validation wins. On raw columns it does, with a ratio of {glue:text}`selection-validated-raw`. On standardised ones it loses, with {glue:text}`selection-validated`.
 #
-# **MMD-MKL beats one cross-validated kernel**, which is the paper's comparison: the ratio is {glue:text}`selection-gain` on standardised columns, and {glue:text}`selection-gain-raw` on raw ones. It beats the median width only on raw columns, with {glue:text}`selection-learnt-raw` against {glue:text}`selection-learnt`. On the texts, ten seeds show no clear difference from the median width.
+# **MMD-MKL beats one cross-validated kernel**, which is the paper's comparison: the ratio is {glue:text}`selection-gain` on standardised columns, and {glue:text}`selection-gain-raw` on raw ones. It beats the median width only on raw columns, where the ratio is {glue:text}`selection-learnt-raw`. On standardised ones it is {glue:text}`selection-learnt`. On the texts, ten seeds show no clear difference from the median width.
 #
 # These figures are for the paper's in-sample training sets. The library's default holds them out, because in-sample sets {ref}`overfit <program-leak>` at a large $C$. That costs a little here: it has {glue:text}`selection-default` times the error on standardised columns, and {glue:text}`selection-default-raw` times on raw ones.
 #
@@ -236,7 +236,7 @@ table(check, ".4f")
 # %% [markdown]
 # ## The answer
 #
-# The joint program beats the bound alone, and draws with the training sets alone. It beats the median width on raw columns, and draws with it on standardised ones. {doc}`when-learning-helps` explains why.
+# On the five UCI sets, the joint program beats MKL-BOUND, which has only the term from the bound. It ties with MKL-EMPIRICAL, which has only the term from the training sets. It beats the median width on raw columns, and ties with it on standardised ones. {doc}`when-learning-helps` explains why.
 #
 # ## Exercises
 #

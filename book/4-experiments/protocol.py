@@ -57,7 +57,7 @@ check_counts(n_y=n_y)
 # (protocol-table-1)=
 # ## The data
 #
-# This is the paper's Table 1, measured on the copies behind the stored results. Of the paper's nine sets, we lack {glue:text}`protocol-lacking`. A {ref}`stand-in <data-stand-ins>` always goes by its own name.
+# This is the paper's Table 1, measured on the copies behind the stored results. Like the paper, we call its first five data sets *the UCI sets*, after the repository at the University of California, Irvine. Of the paper's nine sets, we lack {glue:text}`protocol-lacking`. A {ref}`stand-in <data-stand-ins>` always goes by its own name.
 
 # %% tags=["hide-input"]
 shapes = store.shapes()
@@ -117,12 +117,12 @@ print(f"{each} labels per class, and pools of {[len(pool) for pool in drawn.pool
 
 # %% [markdown]
 # Numeric columns are then *standardised* to mean 0 and variance 1. The paper does not mention this step, and it changes some conclusions. So after seeing the results we ran the experiments on the paper's data sets again, on the *raw* columns, and we report both.
-# A text becomes its normalised TF-IDF vector over 1,000 words, and its length.
+# A text becomes its length and its normalised TF-IDF vector, which counts 1,000 words and gives more weight to the rarer ones.
 #
 # (protocol-methods)=
 # ## The methods
 #
-# The kernel family is 13 Gaussians on all the features and one on each.
+# The *family* of base kernels has 13 Gaussians of different widths on all the features, and one Gaussian on each single feature.
 #
 # **MMD** matches means under the one kernel of the family that does best in cross-validation.
 #
@@ -135,7 +135,7 @@ print(f"{each} labels per class, and pools of {[len(pool) for pool in drawn.pool
 # **PE-DR** {cite:p}`duplessis2012` finds the mixture whose density is nearest to that of $U$ in Pearson divergence. It estimates the ratio of the two densities by least squares, and validates its width and penalty for each $U$.
 # Two choices in it are ours. The ratio is modelled by Gaussians on at most 200 labelled rows, picked at random. And since the shares are unknown during validation, we add up the held-out loss of each pure class.
 #
-# **EM**, the {term}`EM algorithm` of {cite:t}`saerens2002`, which joins in the next chapters, rescales a classifier's posteriors until their mean agrees with the shares used to rescale them. The classifier is a logistic regression, linear or with a Gaussian kernel, chosen by validated log loss.
+# **EM**, the {term}`EM algorithm` of {cite:t}`saerens2002`, is a further baseline in the next chapters. It {ref}`corrects a classifier's probabilities <others-em>`, or {term}`posteriors <posterior>`, for the current estimate of the shares, takes their mean as the new estimate, and repeats. The classifier is a logistic regression, linear or with a Gaussian kernel, chosen by validated log loss.
 #
 # **MMD (learnt widths)** is our own addition, a single Gaussian with {doc}`one learnt width for each column <../3-learning/learning-the-widths>`.
 #
@@ -296,13 +296,13 @@ on_uci = distances["five UCI sets"]
 prose(on_uci["raw"].low < on_uci["standardised"].high, "Set by set, neither scaling is clearly")
 prose(nearer["Shuttle"] == "standardised", "On Shuttle the standardised runs are nearer")
 worse = [f for f in strength["Shuttle", "standardised"].values() if f.value > 1.2]
-prose(len(worse) == 3, "three of them have larger errors")
+prose(len(worse) == 3, "three of our methods have larger errors")
 
 # %% [markdown]
 # On the standardised UCI sets all four of our methods have lower errors than the published ones, even though we label fewer rows. Raw columns bring MMD and PE-DR to the published level, so *on average* the raw runs are nearer.
 #
 # Set by set, neither scaling is clearly nearer. The distance is {glue:text}`protocol-distance-standardised` for standardised columns and {glue:text}`protocol-distance-raw` for raw ones, which are nearer on {glue:text}`protocol-raw-nearer`.
-# On Shuttle the standardised runs are nearer, although three of them have larger errors than the paper's. For MMD-MKL and MMD {ref}`standardising is the cause <size-scaling>`, and PE-DR is {ref}`misled by outliers <size-strays>`.
+# On Shuttle the standardised runs are nearer, although three of our methods have larger errors than the paper's. For MMD-MKL and MMD {ref}`standardising is the cause <size-scaling>`, and PE-DR is {ref}`misled by outliers <size-strays>`.
 # So the published curves do not tell us which scaling the paper used.
 #
 # (protocol-times)=
@@ -369,7 +369,7 @@ table(check, ".4f")
 # %% [markdown]
 # ## The answer
 #
-# Balance the labelled rows, keep them apart from the unlabelled ones, give every method the same draws, and tune every baseline. Unbalanced labels handicap counting, overlap favours the baselines, and raw columns handicap any method with a single width. A comparison must state all three.
+# Balance the labelled rows, keep them apart from the unlabelled ones, give every method the same draws, and tune every baseline. Unbalanced labels handicap counting, overlap favours the baselines, and on the UCI sets raw columns handicap the methods that have a single width. A comparison must state all three.
 #
 # ## Exercises
 #

@@ -209,7 +209,7 @@ prose(lowest, "EM has the lowest error of all.", ran=ran)
 #
 # These are averages. On Ionosphere the classifier is accurate, and counting beats all three direct methods.
 #
-# EM has the lowest error of all. The paper reports, without a figure, that EM was no better than counting.
+# Over the five sets, EM has the lowest error of all. The paper reports, without a figure, that EM was no better than counting.
 # EM needs {term}`calibrated <calibration>` posteriors {cite:p}`alexandari2020`, and ours come from a logistic regression chosen for its log loss. The paper does not say where its own came from.
 #
 # (ratio-variance)=
@@ -244,7 +244,7 @@ prose(relative.idxmin() == "SMO-MKL", "For counting it is only", ran=all_four)
 text_rows = experiment.run(texts, methods, text_n_y, text_n_u, text_seeds, required=False)
 on_texts = Errors(text_rows)
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "ratio-texts", "caption": "On both stand-ins, MMD and MMD-MKL are close to each other and ahead of PE-DR on average. Bands are 95% intervals, and the widest run off the top."}, "image": {"alt": "Two panels. SMO-MKL is highest at the left of each. The MMD and MMD-MKL curves lie together, mostly below PE-DR."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "ratio-texts", "caption": "On both stand-ins, MMD and MMD-MKL are close to each other and ahead of PE-DR on average. Our learnt widths do worse than either, and EM does better. Bands are 95% intervals, and the widest run off the top."}, "image": {"alt": "Two panels. SMO-MKL is highest at the left of each. The MMD and MMD-MKL curves lie together, mostly below PE-DR."}}
 if on_texts.datasets:
     fig, axes = plt.subplots(1, len(on_texts.datasets), figsize=(6.4, 3.3), squeeze=False)
     for name, ax in zip(on_texts.datasets, axes.flat, strict=True):
@@ -259,6 +259,13 @@ if on_texts.datasets:
 ahead = [on_texts.ratio(m, "PE-DR", [name]).value < 1 for m in MAIN[:2] for name in TEXTS]
 claim = "MMD and MMD-MKL are close to each other and ahead of PE-DR on average"
 prose(all(ahead), claim, ran=on_texts.has(TEXTS, *MAIN[:3]))
+in_order = [
+    on_texts.ratio("EM", m, [name]).value < 1 < on_texts.ratio(WIDTHS, m, [name]).value
+    for m in MAIN[:2]
+    for name in TEXTS
+]
+claim = "Our learnt widths do worse than either, and EM does better."
+prose(all(in_order), claim, ran=on_texts.has(TEXTS, *MAIN[:2], "EM", WIDTHS))
 
 # %% [markdown]
 # (ratio-own)=

@@ -4,6 +4,7 @@
 # **Which of the paper's empirical claims hold when the experiments are run again?**
 #
 # On the paper's five UCI sets, its case for matching means holds, provided that {ref}`the unlabelled rows are new ones <reproduced-controls>`. Its case for learning the kernel depends on the scaling. A learnt kernel beats a cross-validated one either way, but it beats the median width only if the columns are left raw. Its dismissal of EM does not hold.
+#
 # The table has one row for each claim of {cite:t}`iyer2014`. Every verdict is computed from the stored results, by rules that were fixed before the runs on the UCI sets, as were their 60 seeds and the standardising. The runs on raw columns are a control that we added after seeing the results. {ref}`The caveats <reproduced-caveats>` say what we had seen by then, and what we changed later.
 
 # %% tags=["parameters"]
@@ -176,7 +177,7 @@ prose(over_median.low < 1 < over_median.high, "Against the median width … whic
 prose(over_raw_median.high < 1, "On raw columns it is")
 reached = both_ways["60"][1] == both_ways["40"][1] == YES
 prose(reached, "The savings of up to 60% and 40% are reached on raw columns")
-prose(both_ways["empirical"] == (NO, NO), "the eigenvalue term adds nothing to the training sets")
+prose(both_ways["empirical"] == (NO, NO), "the eigenvalue term adds nothing to the term from")
 prose(both_ways["variance"] == (NO, NO), "the error of MMD-MKL is not the least variable")
 prose(all(e.ratio("EM", "SMO-MKL", UCI).high < 0.7 for e in (errors, raw)), "far better than")
 prose(all(e.ratio("EM", "MMD-MKL", UCI).high < 1 for e in (errors, raw)), "better than MMD-MKL")
@@ -191,13 +192,13 @@ open_claims = [CLAIMS[key].text for key, found in findings.items() if found.verd
 glue("reproduced-open", "; ".join(f"“{text}”" for text in open_claims) or "none")
 
 # %% [markdown]
-# **What holds under both scalings.** Counting a classifier's predictions is biased away from one share, and the direct methods depend far less on the share. Matching means beats PE-DR. On the five UCI sets, MMD-MKL beats one cross-validated kernel. With many classes and standardised columns, the ratio of those two errors is {glue:text}`reproduced-many`.
+# **What holds under both scalings.** Counting a classifier's predictions is biased away from one share, and the direct methods depend far less on the share. Matching means beats PE-DR. On the five UCI sets, MMD-MKL beats one cross-validated kernel. That need not carry over to many classes, where on standardised columns the ratio of those two errors is {glue:text}`reproduced-many`.
 #
 # **What depends on the scaling.** Cross-validation beats the median width on raw columns, and loses to it on standardised ones. The savings of up to 60% and 40% are reached on raw columns, which handicap PE-DR and MMD.
 # The paper does not compare MMD-MKL with the median width. Against the median width on standardised columns, MMD-MKL's ratio is {glue:text}`reproduced-median`, which is no gain. On raw columns it is {glue:text}`reproduced-median-raw`: {doc}`learning makes up for the unequal scales <when-learning-helps>`.
 # The published curves {ref}`do not show which scaling the paper used <protocol-published>`.
 #
-# **What holds under neither.** On the UCI sets, the eigenvalue term {doc}`adds nothing <kernel-selection>` to the training sets, and the error of MMD-MKL is not the least variable. EM, given {term}`calibrated <calibration>` posteriors, is far better than counting, and {ref}`better than MMD-MKL <ratio-means>`.
+# **What holds under neither.** On the UCI sets, the eigenvalue term {doc}`adds nothing <kernel-selection>` to the term from the training sets, and the error of MMD-MKL is not the least variable. EM, given {term}`calibrated <calibration>` posteriors, is far better than counting, and {ref}`better than MMD-MKL <ratio-means>`.
 #
 # **What stays inconclusive on standardised columns:** {glue:text}`reproduced-open`. A saving at one point of one panel needs far more seeds than a mean does.
 #
@@ -243,7 +244,7 @@ prose(unclear, "none of the three differences is clear")
 #
 # ## The answer
 #
-# Over the five UCI sets together, matching means has a lower error than counting, and a calibrated EM a lower one still. The paper's kernel learning beats cross-validation. It has {glue:text}`reproduced-median-raw` times the error of the median width on raw columns, and {glue:text}`reproduced-median` times on standardised ones.
+# Over the five UCI sets together, matching means has a lower error than counting, and a calibrated EM a lower one still. The paper's kernel learning beats cross-validation under both scalings. It has {glue:text}`reproduced-median-raw` times the error of the median width on raw columns, and {glue:text}`reproduced-median` times on standardised ones.
 #
 # ## Exercises
 #

@@ -139,12 +139,12 @@ repairs = gain_raw.high < 1 and raw_learnt.low < 1 < raw_learnt.high
 prose(repairs, "On raw columns, learning gains what standardising gains, and no more.", ran=ran)
 
 # %% [markdown]
-# Raw columns give the median width {glue:text}`helps-raw-median` times its error. MMD-MKL is protected by its family, which has one kernel for each column, as wide as that column's standard deviation. Those kernels do not depend on the units.
+# On raw columns, the median width has {glue:text}`helps-raw-median` times its error on standardised ones. MMD-MKL is spared this, because its base kernels include one for each column, as wide as that column's standard deviation. Those kernels do not depend on the units.
 # So on raw columns MMD-MKL has {glue:text}`helps-raw` times the error of the median width, and on standardised ones {glue:text}`helps-standardised` times.
 #
-# **On raw columns, learning gains what standardising gains, and no more.** MMD-MKL on raw columns has {glue:text}`helps-raw-learnt` times the error of the median width on standardised ones.
+# **On raw columns, learning gains what standardising gains, and no more.** Over the five sets, MMD-MKL on raw columns has {glue:text}`helps-raw-learnt` times the error of the median width on standardised ones.
 #
-# If unequal variances are the cause, raw columns should cost most where one column holds most of the variance.
+# If unequal variances are the cause, raw columns should cost most where one column holds most of the variance. The table orders the data sets by the share of the total variance that their largest column holds.
 
 # %% tags=["hide-input"]
 shapes = store.shapes()
@@ -209,7 +209,7 @@ prose(between, "The learnt widths lie between the two", ran=ran)
 
 # %% [markdown]
 # **The prediction holds.** A hundred columns of noise multiply the error of the median width by {glue:text}`helps-noise-median`, and that of MMD-MKL by {glue:text}`helps-noise-mkl`. MMD-MKL then has {glue:text}`helps-noise` times the error of the median width. Exercise 1 derives the bias that the noise causes.
-# The learnt widths lie between the two, at {glue:text}`helps-noise-widths`: MMD-MKL can give a column the weight zero, whereas their penalty keeps the widths near one another.
+# The learnt widths lie between the two, with a factor of {glue:text}`helps-noise-widths`: MMD-MKL can give a column the weight zero, whereas their penalty keeps the widths near one another.
 #
 # (helps-ceiling)=
 # ## How much is there to gain?
@@ -269,8 +269,8 @@ prose(over_median.loc[6:12].max(axis=None) < 1.25, "wider ones change little", r
 
 # %% [markdown]
 # **There is little to choose.** Even with hindsight, the best single kernel has between {glue:text}`helps-ceiling-low` and {glue:text}`helps-ceiling-high` times the error of the median width, and every kernel on one column is worse than the median width.
-# So a right choice gains little, while a wrong one can lose much. Cross-validation, which has only the labelled rows to go by, ends at {glue:text}`helps-validated`.
-# The ceiling does not bind a sum of kernels, or a kernel with several widths, since neither is in the family.
+# So a right choice gains little, while a wrong one can lose much. Cross-validation, which has only the labelled rows to go by, has {glue:text}`helps-validated` times the error of the median width.
+# The ceiling does not apply to a sum of kernels, or to a kernel with several widths, since neither is in the family.
 #
 # (helps-classes)=
 # ## More classes, and more labels
@@ -348,21 +348,21 @@ ran = errors.has(UCI, MEDIAN, "MMD-MKL", WIDTHS)
 prose(max(widths_mkl.high, widths_median.high) < 1, "That is a small gain on both", ran=ran)
 prose(widths_many.high < 0.9, "With many classes the gain is larger")
 prose(widths_texts.low > 1, "On text the learnt widths fail")
-prose(widths_em.low > 1, "They do not catch up with EM")
+prose(widths_em.low > 1, "Nor do the learnt widths catch up with EM")
 
 # %% [markdown]
 # On the five standardised UCI sets, the learnt widths have {glue:text}`helps-widths-mkl` times the error of MMD-MKL, and {glue:text}`helps-widths-median` times that of the median width. That is a small gain on both, though the table above shows that it does not hold on every set. With many classes the gain is larger: {glue:text}`helps-widths-many` times the error of the median width.
 #
-# On text the learnt widths fail, with {glue:text}`helps-widths-texts` times the error of the median width over the two collections. Those have 1,001 columns, and only 500 labelled rows. They do not catch up with EM either: on the UCI sets they have {glue:text}`helps-widths-em` times its error.
+# On text the learnt widths fail, with {glue:text}`helps-widths-texts` times the error of the median width over the two collections. Those have 1,001 columns, and only 500 labelled rows. Nor do the learnt widths catch up with EM: on the UCI sets they have {glue:text}`helps-widths-em` times its error.
 #
-# These are not all fresh tests. The method's penalty comes from a trial on the five UCI sets, and Shuttle was among the sets on which its other constants were settled. Its first version had twice the error of the median width on the two collections of text. We then added its rules for rare words, and settled those on other texts. The rules helped on SMS Spam, and not on YouTube Spam.
+# These are not all fresh tests. The method's penalty comes from a trial on the five UCI sets, and Shuttle was among the sets on which its other constants were settled. Its rules for rare words were settled on other texts, but only after it had done badly on these two collections.
 #
 # ## The answer
 #
 # Learning the kernel helps when the distance between rows weights the columns badly: when their scales differ, or when many are irrelevant. On raw columns MMD-MKL has {glue:text}`helps-raw` times the error of the median width, and among a hundred columns of noise {glue:text}`helps-noise` times.
-# On a few standardised columns the median width is already near the best single kernel, and MMD-MKL draws with it. On the sets with many classes it gains once each class has a few dozen labels.
+# On a few standardised columns the median width is already near the best single kernel, and MMD-MKL ties with it. On the sets with many classes MMD-MKL gains once each class has a few dozen labels. One learnt width for each column does a little better than MMD-MKL on the UCI sets, and fails on text.
 #
-# So put the columns on one scale first, {ref}`taking care over heavy tails <size-scaling>`, and learn the kernel if you have many columns of unknown relevance. For a larger gain we need a different kind of kernel, which is the subject of {doc}`../6-beyond/better-estimator`.
+# So put the columns on one scale first, {ref}`taking care over heavy tails <size-scaling>`, and learn the kernel if your table has many columns of unknown relevance. For a larger gain we need a different kind of kernel, which is the subject of {doc}`../6-beyond/better-estimator`.
 #
 # ## Exercises
 #
@@ -373,7 +373,7 @@ prose(widths_em.low > 1, "They do not catch up with EM")
 #
 # :::{dropdown} Solution in words
 # With sample means $\hat\mu$, the estimate is $\langle \hat\mu_U - \hat\mu_1, \hat\mu_0 - \hat\mu_1 \rangle / \lVert \hat\mu_0 - \hat\mu_1 \rVert^2$. The noise adds to each class mean a vector of squared length about $m/n_y$, nearly orthogonal to everything else.
-# So the numerator is about $\theta \lVert\delta\rVert^2 + m/n_y$, and the denominator $\lVert\delta\rVert^2 + 2m/n_y$. Subtract $1/2$ from their ratio. The code fits the slope of the estimate against the true share, which is 1 for an unbiased estimate.
+# So the numerator is about $\theta \lVert\delta\rVert^2 + m/n_y$, and the denominator $\lVert\delta\rVert^2 + 2m/n_y$. Subtract $1/2$ from their ratio. The code fits the slope of the estimate against the true share, which is 1 for an unbiased estimate. As noise is added, that slope falls steadily for the median width, and hardly at all for MMD-MKL.
 # :::
 
 # %% tags=["solution"]
