@@ -151,7 +151,7 @@ class Estimate:
         return tuple(found)
 
     def _with_doubts(self, doubts: Iterable[Notice]) -> "Estimate":
-        return replace(self, _doubts=tuple(dict.fromkeys([*self._doubts, *doubts])))
+        return replace(self, _doubts=(*self._doubts, *doubts))
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -175,7 +175,7 @@ class Estimate:
 
     @property
     def _alarmed(self) -> bool:
-        """An audit does not rest on the assumption that the fit test checks."""
+        """Whether the fit test rejects an assumption that this estimate rests on."""
         return self.fit_pvalue < ALARM and self.basis in _ALARMS
 
     def to_frame(self) -> pd.DataFrame:
@@ -229,14 +229,15 @@ class Estimate:
             for label, row in zip(self.classes, numbers, strict=True)
         ]
 
-    def _test(self) -> list[str]:
+    def _fit_test_line(self) -> list[str]:
+        """One sentence, or none if the estimate does not rest on a fit that was tested."""
         if self.basis not in _ALARMS or np.isnan(self.fit_pvalue):
             return []
         return [f"Fit test: {pvalue(self.fit_pvalue)}, misfit {self.misfit:.2f}."]
 
     def _verdict(self) -> list[str]:
         promise = {"audit": [AUDITED], "pooled": [POOLED]}.get(self.basis, [])
-        return [*promise, *self._test(), *self.warnings]
+        return [*promise, *self._fit_test_line(), *self.warnings]
 
     def _text(self, with_verdict: bool) -> str:
         """The table. Without its verdict, it only names the kinds of doubt."""
@@ -244,7 +245,7 @@ class Estimate:
         width = max(len(row[0]) for row in cells)
         table = ["  ".join([row[0].ljust(width), *row[1:]]) for row in cells]
         kinds = ", ".join(dict.fromkeys(doubt.kind for doubt in self.doubts))
-        sentences = self._verdict() if with_verdict else self._test()
+        sentences = self._verdict() if with_verdict else self._fit_test_line()
         if kinds and not with_verdict:
             sentences.append(f"Doubtful: {kinds}.")
         return "\n".join([self._heading(), *table, *map(textwrap.fill, sentences)])
@@ -253,17 +254,13 @@ class Estimate:
         return self._text(with_verdict=True)
 
     def _repr_html_(self) -> str:
-        def line(row: list[str], tag: str) -> str:
-            return "<tr>" + "".join(f"<{tag}>{html.escape(c)}</{tag}>" for c in row) + "</tr>"
-
         head, *body = self._cells()
+        table = pd.DataFrame(body, columns=head).to_html(index=False, border=0)
+        verdict = "".join(f"<p>{html.escape(sentence)}</p>" for sentence in self._verdict())
         # The two class names stop MathJax from reading a label such as "$5 to $9" as a formula.
         return (
-            '<div class="tex2jax_ignore mathjax_ignore">'
-            f'<p>{self._heading()}</p><table class="dataframe"><thead>{line(head, "th")}</thead>'
-            f"<tbody>{''.join(line(row, 'td') for row in body)}</tbody></table>"
-            + "".join(f"<p>{html.escape(sentence)}</p>" for sentence in self._verdict())
-            + "</div>"
+            f'<div class="tex2jax_ignore mathjax_ignore"><p>{self._heading()}</p>{table}{verdict}'
+            "</div>"
         )
 
 

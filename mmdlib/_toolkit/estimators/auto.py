@@ -1,7 +1,6 @@
 """The public face of the recommended estimator."""
 
 from collections import Counter
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -136,20 +135,20 @@ class AutoQuantifier(Quantifier):
         X, sources = split_sources(X, groups, self.columns)
         if self.classifier is not None:
             check_classifier(self.classifier)
+
+        def learn(raw: bool) -> FittedScorer:
+            classifier = clone(self.classifier, safe=False)
+            return self._learn(read_labelled(self, X, y, raw=raw), y, sources, classifier)
+
         raw = is_pretrained(self.classifier)
         if self.classifier is None or raw or is_numeric(X) or self.columns or self.embed:
-            self._scorer = self._learn(X, y, sources, raw)
+            self._scorer = learn(raw)
         else:
-            learn = partial(self._learn, X, y, sources)
             self._scorer = encoded_or_raw(learn, raw_first=picks_columns(self.classifier))
         return self
 
-    def _learn(self, X: Any, y: Any, sources: Codes | None, raw: bool) -> FittedScorer:
-        classifier = None if self.classifier is None else clone(self.classifier)
-        return self._scorers_for(read_labelled(self, X, y, raw=raw), y, sources, classifier)
-
-    def _scorer_for(self, labelled: Labelled, *extras: Any) -> PosteriorScorer:
-        (y, sources, classifier), rng = extras, generator(self.random_state)
+    def _new_scorer(self, labelled: Labelled, *arguments: Any) -> PosteriorScorer:
+        (y, sources, classifier), rng = arguments, generator(self.random_state)
         at_random = self._randomness(y, labelled.codes)
         scorer = PosteriorScorer(labelled, rng, classifier, self.drift, at_random)
         if is_pretrained(classifier):
@@ -159,6 +158,7 @@ class AutoQuantifier(Quantifier):
         return scorer
 
     def _randomness(self, y: Any, codes: Codes) -> float:
+        """Return 1 if the rows were labelled at random, 0 if by design, or a guess in between."""
         if self.sampling != "auto":
             return float(self.sampling == "random")
         # Copies that were left out can hide a design, and so can labels that were spelt two ways.

@@ -76,12 +76,11 @@ def _summarise_with_pilot(
 
     def summary(start: int, chunk: Rows, context: Context) -> Summary:
         rows, unfamiliar = scorer.encoder.encode(chunk, start, context)
-        found = scorer.summarise_for_predict(
-            Block(rows, start + np.arange(count_rows(rows)), unfamiliar=unfamiliar)
-        )
+        block = Block(rows, start + np.arange(count_rows(rows)), unfamiliar=unfamiliar)
         # The pilot's notices, such as of a category that it alone lacks, are never given.
         unreported = replace(context, tally=Tally())
-        return replace(found, pilot=total(encoder.transform(chunk, start, unreported)))
+        pilot = total(encoder.transform(chunk, start, unreported))
+        return replace(scorer.summarise_for_predict(block), pilot=pilot)
 
     return visit_chunks(U, lambda chunks, context: sum(summary(*c, context) for c in chunks))[0]
 
@@ -127,14 +126,14 @@ def certificate(scorer: KernelScorer, U: Any, delta: float) -> float:
             "Custom(function, radius=R), or call certified_interval(U), which needs no radius."
         )
 
-    fixed = scorer.given_kernels
+    fixed, limits = scorer.given_kernels, None
     if fixed and not labelled.encoder.learns:  # a union bound covers all their weighted sums
-        found = _from_all_rows(scorer, U, delta / len(fixed))
+        summary, limits = _limits_without_pilot(scorer, U, delta / len(fixed))
     elif np.bincount(labelled.codes).min() >= _ONE_IN_FOR_WIDTH:
-        found = _from_split_rows(scorer, U, delta)
+        summary, limits = _limits_with_pilot(scorer, U, delta)
     else:  # too few rows to split
         summary = sum_over(U, scorer.encoder, scorer.summarise_for_predict)
-        found = _estimate_with_limits(scorer, summary, None)
+    found = _estimate_with_limits(scorer, summary, limits)
 
     radius = float(np.maximum(found.ratios - found.lower, found.upper - found.ratios).max())
     if radius >= 1 - found.ratios.min() - 1e-12:
@@ -147,8 +146,8 @@ def certificate(scorer: KernelScorer, U: Any, delta: float) -> float:
     return radius
 
 
-def _from_all_rows(scorer: KernelScorer, U: Any, delta: float) -> Shares:
-    """Return limits under the scorer's own kernel, which needs all scales and widths fixed."""
+def _limits_without_pilot(scorer: KernelScorer, U: Any, delta: float) -> tuple[Summary, Any]:
+    """Return U's summary, and limits under the scorer's own kernel, which must be fixed."""
     check_radius(scorer.kernel, scorer.labelled.rows)
 
     def summarise(block: Block) -> Summary:
@@ -157,12 +156,11 @@ def _from_all_rows(scorer: KernelScorer, U: Any, delta: float) -> Shares:
 
     summary, sizes = sum_over(U, scorer.encoder, summarise), np.bincount(scorer.labelled.codes)
     gram, cross = scorer.class_means, summary.mean_scores
-    limits = share_limits(scorer.kernel, gram, cross, sizes, summary.rows, delta)
-    return _estimate_with_limits(scorer, summary, limits)
+    return summary, share_limits(scorer.kernel, gram, cross, sizes, summary.rows, delta)
 
 
-def _from_split_rows(scorer: KernelScorer, U: Any, delta: float) -> Shares:
-    """Return limits under a kernel that the pilot chooses, with class means from the rest."""
+def _limits_with_pilot(scorer: KernelScorer, U: Any, delta: float) -> tuple[Summary, Any]:
+    """Return U's summary, and limits under the pilot's kernel with the other rows' class means."""
     parts = split(scorer.labelled, _ONE_IN_FOR_WIDTH, most=500)
     sizes = np.bincount(parts.rest_codes)
     kernel = tightest_kernel(parts.pilot_rows, parts.pilot_codes, sizes, delta)
@@ -170,8 +168,7 @@ def _from_split_rows(scorer: KernelScorer, U: Any, delta: float) -> Shares:
 
     summary = _summarise_with_pilot(scorer, U, parts.encoder, means.sums)
     cross = summary.pilot[0] / summary.weight
-    limits = share_limits(kernel, means.gram[0], cross, sizes, summary.rows, delta)
-    return _estimate_with_limits(scorer, summary, limits)
+    return summary, share_limits(kernel, means.gram[0], cross, sizes, summary.rows, delta)
 
 
 class Pilot:
@@ -194,13 +191,10 @@ class Pilot:
             )
         )
         self.held_out = Scored(self._scorer.held_out, codes)
-        self.rest = Scored(self._scores(parts.rest_rows), parts.rest_codes)
+        self.rest = Scored(self.scores(parts.rest_rows), parts.rest_codes)
 
-    def total(self, rows: Rows) -> Array:
-        """Return the sum of the scores of some encoded rows."""
-        return self._scores(rows).sum(axis=0)
-
-    def _scores(self, rows: Rows) -> Array:
+    def scores(self, rows: Rows) -> Array:
+        """Return the (rows, C) scores of some encoded rows."""
         return np.vstack([self._scorer(take(rows, block)) for block in tiles(rows, _BLOCK)])
 
 
@@ -224,7 +218,9 @@ class _Witnesses:
 
 def certified_interval(scorer: FittedScorer, pilot: Pilot, U: Any, level: float) -> pd.DataFrame:
     """Return the proved limits, widened to hold the estimate."""
-    summary = _summarise_with_pilot(scorer, U, pilot.encoder, pilot.total)
+    summary = _summarise_with_pilot(
+        scorer, U, pilot.encoder, lambda rows: pilot.scores(rows).sum(0)
+    )
     mean = summary.pilot / summary.weight
     limits = certified_limits(pilot.held_out, pilot.rest, mean, summary.rows, level)
     ratios, lower, upper = astuple(_estimate_with_limits(scorer, summary, limits))

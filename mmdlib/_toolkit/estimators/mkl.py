@@ -125,9 +125,9 @@ class MKLQuantifier(Quantifier):
         smallest = smallest_class(penalty_grid(self.C, self.beta, self.objective))
         raw = takes_objects(self.kernels)
         labelled = read_labelled(self, X, y, smallest=smallest, raw=raw, scaled=self.standardize)
-        return self._scorers_for(labelled, *listed_kernels(self.kernels))
+        return self._learn(labelled, *listed_kernels(self.kernels))
 
-    def _scorer_for(self, labelled: Labelled, *given: Kernel) -> KernelScorer:
+    def _new_scorer(self, labelled: Labelled, *given: Kernel) -> KernelScorer:
         rng = generator(self.random_state)
         encoded = [labelled.encoder.on_features(kernel) for kernel in given]
         # The options of `learn_kernel` are parameters of this estimator, under the same names.

@@ -127,9 +127,9 @@ class MMDQuantifier(Quantifier):
         raw = any(kernel._takes_raw_rows for kernel in given)
         smallest = 1 if given else 2
         labelled = read_labelled(self, X, y, smallest=smallest, raw=raw, scaled=self.standardize)
-        return self._scorers_for(labelled, *given)
+        return self._learn(labelled, *given)
 
-    def _scorer_for(self, labelled: Labelled, *given: Kernel) -> KernelScorer:
+    def _new_scorer(self, labelled: Labelled, *given: Kernel) -> KernelScorer:
         rng, encoder = generator(self.random_state), labelled.encoder
         encoded = [encoder.on_features(kernel) for kernel in given]
         errors: dict[Kernel, float] = {}

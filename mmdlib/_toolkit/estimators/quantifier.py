@@ -108,31 +108,30 @@ class Quantifier(Estimator):
         return self
 
     def _fit(self, X: Any, y: Any) -> FittedScorer:
-        return self._scorers_for(read_labelled(self, X, y, scaled=self.standardize))
+        return self._learn(read_labelled(self, X, y, scaled=self.standardize))
 
-    def _scorer_for(self, labelled: Labelled, *extras: Any) -> FittedScorer:
+    def _new_scorer(self, labelled: Labelled, *arguments: Any) -> FittedScorer:
+        """Learn a scorer from just these rows. Each estimator has its own way."""
         return FeatureScorer(labelled, self.fit_scores, generator(self.random_state))
 
-    def _scorers_for(self, labelled: Labelled, *extras: Any) -> FittedScorer:
-        """Learn from all the rows. If many repeat others, be ready to learn without the repeats."""
-        scorer = self._scorer_for(labelled, *extras)
+    def _learn(self, labelled: Labelled, *arguments: Any) -> FittedScorer:
+        """Return the `_new_scorer` of all the rows, ready to learn another without the repeats."""
+        scorer = self._new_scorer(labelled, *arguments)
         scorer.repeats = labelled.repeats() if self.drop_copies else None
         if scorer.repeats:
             frozen = copy(self)  # later changes of the parameters must not reach it
             if not isinstance(self.random_state, int | np.integer):
                 frozen.random_state = scorer.seed
-            scorer.learn_thinned = partial(
-                frozen._thinned, labelled, scorer.repeats.distinct, extras
-            )
+            distinct = scorer.repeats.distinct
+            scorer.learn_thinned = partial(frozen._thinned, labelled, distinct, arguments)
         return scorer
 
-    def _thinned(self, labelled: Labelled, distinct: Codes, extras: Any) -> FittedScorer | None:
+    def _thinned(self, labelled: Labelled, distinct: Codes, arguments: Any) -> FittedScorer | None:
         """Return the scorer of the `distinct` rows, or None if they are too few to learn from."""
         thinned = labelled.only(distinct)
-        if np.bincount(thinned.codes, minlength=len(thinned.classes)).min() < _FEWEST_DISTINCT:
-            return None
-        with warnings.catch_warnings(action="ignore"), suppress(ValueError):
-            return self._scorer_for(thinned, *extras)
+        if np.bincount(thinned.codes, minlength=len(thinned.classes)).min() >= _FEWEST_DISTINCT:
+            with warnings.catch_warnings(action="ignore"), suppress(ValueError):
+                return self._new_scorer(thinned, *arguments)
         return None
 
     def predict(self, U: Any) -> Array:

@@ -63,7 +63,7 @@ def _read(scorer: Any, U: Any, summary: Callable[[Any, Block], Summary], **given
             return dict(summarise(scorer.thinned, U, **given))
 
     if on_demand:
-        groups.finish = lambda key, found: replace(found, read_thinned=lambda: thinned()[key])
+        groups.amend = lambda key, found: replace(found, read_thinned=lambda: thinned()[key])
     return groups
 
 

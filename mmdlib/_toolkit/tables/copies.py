@@ -5,6 +5,10 @@ is part of the class's distribution. They are mere copies if they come from the 
 they make a class look easier and better known than it is. Only U can tell which. If the rows are
 independent, a fresh row matches a labelled one as often as a labelled one matches another (Good
 1953). See "Copies" in book/7-manual/safeguards.
+
+Two rows *match* if they are equal or very near. A *family* is a connected component of matching
+labelled rows. To *thin* is to keep fewer rows of each family. A repeat *recurs* if a row of U
+matches it.
 """
 
 import warnings
@@ -31,7 +35,8 @@ NEAR, NEAR_IN_WORDS, _NEIGHBOUR = 0.1, 0.5, 50
 #: Copies pull their class's estimate towards 0. So a class is checked as if it had this share.
 LEAST_SHARE = 0.05
 _PROBES = 200
-_MANY_ROWS = 12  # different rows, which hardly all occur a multiple of k times by chance
+_ENOUGH_UNIQUE = 12  # rows, which hardly all occur a multiple of k times by chance
+_LARGE_FAMILY = 12  # rows, if that is also a `COMMON` part of its class
 _DISTANCES = 2**18  # held at one time
 
 
@@ -39,7 +44,7 @@ def without_multiples(rows: Rows, codes: Codes) -> Codes:
     """Return the positions to keep: one in k, if every row occurs a multiple of k times."""
     family = _equal_rows(rows)
     sizes = np.bincount(family)
-    k = np.gcd.reduce(sizes) if len(sizes) >= _MANY_ROWS else 1
+    k = np.gcd.reduce(sizes) if len(sizes) >= _ENOUGH_UNIQUE else 1
     return _thinned(family, codes, sizes // k) if k > 1 else np.arange(len(codes))
 
 
@@ -66,12 +71,12 @@ class Verdict(NamedTuple):
 
 
 class _Neighbours:
-    """The `different` labelled rows, among which `equal` gives the place of each labelled row."""
+    """Finds matches among the `unique` labelled rows. As in ``np.unique``, `inverse` maps back."""
 
     def __init__(self, rows: Rows) -> None:
-        self.equal, self._scale = _equal_rows(rows), _scale(rows)
-        self.different = rows[np.unique(self.equal, return_index=True)[1]]
-        points = self._scaled(self.different)
+        self.inverse, self._scale = _equal_rows(rows), _scale(rows)
+        self.unique = rows[np.unique(self.inverse, return_index=True)[1]]
+        points = self._scaled(self.unique)
         self._distances, (n, d) = SquaredDistances(points), points.shape
 
         probes, k = np.linspace(0, n - 1, min(n, _PROBES)).astype(np.intp), min(_NEIGHBOUR, n // 4)
@@ -82,13 +87,13 @@ class _Neighbours:
         self._squared_radius = max(share**2 * np.median(squares), 1e-18)
 
     def matches(self, rows: Rows) -> sparse.csr_array:
-        """Return which of the different labelled rows each of these matches."""
-        return sparse.vstack([sparse.csr_array(tile.T) for tile in self.near(rows)], "csr")
+        """Return which of the unique labelled rows each of these matches."""
+        return sparse.vstack([sparse.csr_array(tile.T) for tile in self.tiled_matches(rows)], "csr")
 
-    def near(self, rows: Rows) -> Iterator[np.ndarray]:
-        """Yield the same for a few of these rows at a time, as (different, rows) booleans."""
+    def tiled_matches(self, rows: Rows) -> Iterator[np.ndarray]:
+        """Yield the same for a few of these rows at a time, as (unique, rows) booleans."""
         points = self._scaled(rows)
-        for tile in tiles(points, 1 + _DISTANCES // self.different.shape[0]):
+        for tile in tiles(points, 1 + _DISTANCES // self.unique.shape[0]):
             yield self._distances(points[tile], self._squared_radius * 1e9) <= self._squared_radius
 
     def _scaled(self, rows: Rows) -> Rows:
@@ -101,20 +106,22 @@ class Repeats:
     """Which labelled rows match. `distinct` holds the position of one row of each family.
 
     Each class has two strata, its large families and the rest, so that one real template cannot
-    vouch for many copies. `_rates[z, s]` is the share of class z that matches another row of s.
+    vouch for many copies. They are numbered 2z and 2z + 1, with the large families second.
+    `_rates[z, s]` is the share of class z that matches another row of stratum s. So n independent
+    rows with the shares θ should hold n θ @ `_rates` that match each stratum.
     """
 
-    def __init__(self, near: _Neighbours, codes: Codes, encoder: Encoder | None) -> None:
-        self._near, self._encoder, equal = near, encoder, near.equal
-        matches = near.matches(near.different)
-        family = connected_components(matches, directed=False)[1][equal]
+    def __init__(self, neighbours: _Neighbours, codes: Codes, encoder: Encoder | None) -> None:
+        self._neighbours, self._encoder, inverse = neighbours, encoder, neighbours.inverse
+        matches = neighbours.matches(neighbours.unique)
+        family = connected_components(matches, directed=False)[1][inverse]
 
         n, sizes = len(codes), np.bincount(codes)
-        large = np.bincount(family)[family] > np.maximum(COMMON * sizes[codes], _MANY_ROWS)
+        large = np.bincount(family)[family] > np.maximum(COMMON * sizes[codes], _LARGE_FAMILY)
         strata, ones, width = 2 * codes + large, np.ones(n), 2 * len(sizes)
         own = sparse.csr_array((ones, (np.arange(n), strata)), (n, width))
-        counts = sparse.csr_array((ones, (equal, strata)), (matches.shape[0], width))
-        others = (matches @ counts)[equal] - own
+        counts = sparse.csr_array((ones, (inverse, strata)), (matches.shape[0], width))
+        others = (matches @ counts)[inverse] - own  # (n, strata): how many other rows match
         self._in_stratum = (counts.T > 0).astype(np.uint32).tocsr()
         self._rates = dense(averaging_matrix(codes) @ (others > 0).astype(np.float64)).clip(0, 1)
         self._variances = 2 * self._rates * (1 - self._rates) / sizes[:, None]  # they come in pairs
@@ -129,7 +136,8 @@ class Repeats:
         """Return, for each stratum, the weight of the rows that match a labelled row of it."""
         if self._encoder is not None:
             rows = self._encoder.transform(rows)
-        matching = np.hstack([self._in_stratum @ tile > 0 for tile in self._near.near(rows)])
+        matches = self._neighbours.tiled_matches(rows)
+        matching = np.hstack([self._in_stratum @ tile > 0 for tile in matches])
         return np.einsum("si,i->s", matching, weights)
 
     def suspected(self, recurring: Array, ratios: Array, rows: float) -> bool:
@@ -157,7 +165,7 @@ class Repeats:
         return self._repeated & (recurring <= expected / 2) & (unlikely | self._mostly_repeated)
 
     def _too_few(self, recurring: Array, shares: Array, rows: float) -> np.ndarray:
-        """Which strata clearly fall short of their rate by a `COMMON` part of their class."""
+        """Which strata recur too seldom by a `COMMON` part of their class (Poisson test, 0.1%)."""
         noise = np.sqrt(shares**2 @ self._variances)
         least = (shares @ self._rates - 2 * noise - COMMON * shares.repeat(2)).clip(0, 1)
         return special.pdtr(recurring, least * rows) < 1e-3
@@ -165,19 +173,20 @@ class Repeats:
 
 def common_repeats(rows: Rows, codes: Codes, encoder: Encoder | None = None) -> Repeats | None:
     """Return the repeats, if they are common in some class. Give an `encoder` if U will be raw."""
-    near, sizes = _Neighbours(rows), np.bincount(codes)
+    neighbours, sizes = _Neighbours(rows), np.bincount(codes)
     # Comparing all pairs is slow, and a few rows of each class show whether it is worth doing.
     shuffled = pd.Series(codes).sample(frac=1, random_state=0)
     probes = shuffled.groupby(shuffled).head(_PROBES).index.to_numpy()
-    repeated = near.matches(rows[probes]) @ np.bincount(near.equal) > 1
+    repeated = neighbours.matches(rows[probes]) @ np.bincount(neighbours.inverse) > 1
     if pd.Series(repeated).groupby(codes[probes]).mean().max() < COMMON / 2:
         return None
-    found = Repeats(near, codes, encoder)
+    found = Repeats(neighbours, codes, encoder)
     surplus = sizes - np.bincount(codes[found.distinct], minlength=len(sizes))
     return found if surplus[surplus >= COMMON * sizes].max(initial=0) >= FEWEST_REPEATS else None
 
 
 def _scale(rows: Rows) -> Array:
+    """Return the unit in which each column's distances are measured."""
     if sparse.issparse(rows):  # rare words must not shout
         return np.maximum(dense(abs(rows).max(axis=0)).ravel(), 1)
     spread = standard_deviations(rows)
@@ -203,11 +212,15 @@ def _equal_rows(rows: Rows) -> Codes:
 
 
 def _thinned(family: Codes, codes: Codes, quota: Codes) -> Codes:
-    """Keep the first `quota` rows of each family, shared out fairly if its labels disagree."""
+    """Return the positions of `quota[f]` rows of each family f.
+
+    If a family's labels disagree, a systematic sample shares its quota among the classes in
+    proportion. Each class then gives its earliest rows.
+    """
     order = np.lexsort((codes, family))
-    sizes = np.bincount(family)
-    place = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[family[order]]
-    offset, rate = np.random.default_rng(0).integers(sizes)[family[order]], quota[family[order]]
-    drawn = (place * rate + offset) % sizes[family[order]] < rate  # a systematic sample
-    alike = pd.Series(drawn).groupby([family[order], codes[order]])
+    sizes, f = np.bincount(family), family[order]
+    rank = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[f]  # within the family
+    start = np.random.default_rng(0).integers(sizes)[f]
+    drawn = (rank * quota[f] + start) % sizes[f] < quota[f]
+    alike = pd.Series(drawn).groupby([f, codes[order]])
     return np.sort(order[alike.cumcount() < alike.transform("sum")])

@@ -1,7 +1,8 @@
 """A summary for each group of rows, when the groups are scattered over many chunks."""
 
-from collections.abc import Callable, Hashable, Iterator
-from itertools import chain
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -22,69 +23,70 @@ class Groups:
 
     A summary has a fixed cost in time and memory, so rows wait until memory runs short, and then
     the largest groups are summarised first. Rows without a key form the group None.
-    `finish` may amend each group's summary as it is yielded.
+    `amend`, if set, is applied to each group and its summary just before they are yielded.
     """
 
     def __init__(self, blocks: Keyed, summarise: Callable[[Block], Any]) -> None:
         self.names: list[Hashable] = []  # of the columns, where a group is a tuple
-        self.finish: Callable[[Hashable, Any], Any] | None = None
+        self.amend: Callable[[Hashable, Any], Any] | None = None
         self._summarise: Any = summarise
-        self._waiting: dict[Hashable, list[Block]] = {}
-        self._bytes: dict[Hashable, int] = {}
+        self._waiting: dict[Hashable, list[Block]] = defaultdict(list)
+        self._bytes: Counter[Hashable] = Counter()  # of the rows that wait
         self._totals: dict[Hashable, Any] = {}
         for block, keys in blocks:
-            self._read(block, keys)
+            if keys is None:
+                self._add(None, summarise(block))
+            else:
+                self._split(block, keys)
 
     def __iter__(self) -> Iterator[tuple[Hashable, Any]]:
-        groups = sorted(self._waiting, key=_order)
+        groups = sorted(self._waiting | self._totals, key=_order)
         for group in tqdm(groups, "Estimating", unit="group", delay=1, leave=False, disable=None):
             self._flush(group)
             summary = self._totals.pop(group)
-            yield group, self.finish(group, summary) if self.finish else summary
+            yield group, self.amend(group, summary) if self.amend else summary
 
     def __add__(self, other: "Groups") -> "Groups":
         """The groups of two finished partitions, together."""
-        both = Groups(iter([]), self._summarise)
-        both.names = self.names
-        for group, summary in chain(self._totals.items(), other._totals.items()):
+        both = copy(self)
+        both._totals = dict(self._totals)
+        for group, summary in other._totals.items():
             both._add(group, summary)
         both._check_count()
         return both
 
     def finished(self) -> "Groups":
         """Summarise the rows that wait, so that neither they nor the model need travel."""
-        for group in self._waiting:
+        for group in list(self._waiting):
             self._flush(group)
         self._summarise = None
         return self
 
-    def _read(self, block: Block, keys: Any) -> None:
-        if keys is None:
-            self._add(None, self._summarise(block))
-            return
+    def _split(self, block: Block, keys: Any) -> None:
+        """Set each row to wait with its group. If too many wait, summarise half of them."""
         self.names = list(getattr(keys, "columns", []))
         for group, members in _members(keys):
             part = block[members]
-            self._waiting.setdefault(group, []).append(part)
-            self._bytes[group] = self._bytes.get(group, 0) + part.nbytes
+            self._waiting[group].append(part)
+            self._bytes[group] += part.nbytes
         self._check_count()
-        if (held := sum(self._bytes.values())) > WAITING_BYTES:
-            for group in sorted(self._bytes, key=lambda group: -self._bytes[group]):
+        if (held := self._bytes.total()) > WAITING_BYTES:
+            for group, size in self._bytes.most_common():
                 if held > WAITING_BYTES / 2:
-                    held -= self._bytes[group]
+                    held -= size
                     self._flush(group)
 
     def _check_count(self) -> None:
-        if len(self._waiting) > MAX_GROUPS:
+        if len(self._waiting | self._totals) > MAX_GROUPS:
             raise ValueError(f"there are more than {MAX_GROUPS:,} groups; choose a coarser column")
 
     def _flush(self, group: Hashable) -> None:
-        for block in _batches(self._waiting[group]):
+        """Add the group's waiting rows to its total."""
+        for block in _batches(self._waiting.pop(group, [])):
             self._add(group, self._summarise(block))
-        self._waiting[group], self._bytes[group] = [], 0
+        del self._bytes[group]
 
     def _add(self, group: Hashable, summary: Any) -> None:
-        self._waiting.setdefault(group, [])
         self._totals[group] = self._totals[group] + summary if group in self._totals else summary
 
 
@@ -122,12 +124,12 @@ def _members(keys: Any) -> Iterator[tuple[Hashable, np.ndarray]]:
     return ((g, part) for g, part in zip([None, *groups.tolist()], parts, strict=True) if len(part))
 
 
-def _batches(blocks: list[Block]) -> Iterator[Block]:
+def _batches(blocks: list[Block]) -> Iterable[Block]:
+    """Join small blocks into chunks, if their rows can be joined."""
     if len(blocks) < 2 or not blocks[0].is_matrix:
-        yield from blocks
-        return
+        return blocks
     block = stacked(blocks)
-    yield from (block[tile] for tile in tiles(block.positions, streaming.CHUNK_ROWS))
+    return (block[tile] for tile in tiles(block.positions, streaming.CHUNK_ROWS))
 
 
 def _order(group: Hashable) -> list[Any]:
