@@ -68,6 +68,7 @@ def _read(scorer: Any, U: Any, summary: Callable[[Any, Block], Summary], **given
 
 
 def _summary(scorer: Scorer, block: Block) -> Summary:
+    """Return the scorer's sums over the block and, if there is an audit, what that needs too."""
     if block.audit is None and block.chances is None:
         return Summary.in_parts(scorer.summarise, block)
     scores = scorer(block.rows) if block.scores is None else block.scores
@@ -100,6 +101,7 @@ def with_doubts(found: Estimate, doubts: Iterable[Notice]) -> Estimate:
 
 
 def _for_population(found: Estimate) -> Estimate:
+    """Widen the limits from the shares among the rows of U to those of their population."""
     shares = Shares(found.ratios, found.lower, found.upper)
     widened = combining.for_population(shares, found.effective_rows, found.level)
     return replace(found, **vars(widened))
@@ -201,7 +203,7 @@ def difference(scorer: Scorer, *pair: tuple[Estimate, Summary]) -> pd.DataFrame:
 
 
 def _padded(found: Estimate, classes: int) -> Shares:
-    """Without an audit, nothing is known of the share of a class that another audit found."""
+    """Extend the shares to so many classes. One met only in the other audit gets [0, 1]."""
     new = (0, classes - len(found.classes))
     upper = np.pad(found.upper, new, constant_values=1)
     return Shares(np.pad(found.ratios, new), np.pad(found.lower, new), upper)

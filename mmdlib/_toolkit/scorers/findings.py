@@ -73,7 +73,7 @@ class Findings:
 
         # Any informative column may be a leak, unless it is the only column.
         informative = between / self._spread**2 >= INFORMATIVE
-        suspects = np.unique(self._column_of[informative]) if len(self._columns) > 1 else []
+        suspects = set(self._column_of[informative]) if len(self._columns) > 1 else set()
         order = np.lexsort((-total, ~informative))
         monitored = [j for k in suspects for j in order[self._column_of[order] == k][:_MONITORED]]
         self._monitored = np.array(monitored, np.intp)

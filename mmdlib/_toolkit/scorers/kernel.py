@@ -74,8 +74,8 @@ class CrossFitted:
     """⟨Φ̂_y, Φ(x)⟩ under one kernel for each fold. ``held_out`` (n, C) is at the labelled rows.
 
     A learnt kernel separates the rows that it was learnt from better than it separates fresh
-    rows. So each fold is scored under the kernel and class means of the
-    other folds, and U under every fold's.
+    rows. So each fold is scored under the kernel and class means of the other folds, and U under
+    every fold's.
     """
 
     def __init__(self, kernels: Sequence[Kernel], rows: Rows, codes: Codes, fold: Codes) -> None:

@@ -99,6 +99,7 @@ def grouping_columns(X: Any) -> dict[Hashable, pd.Series]:
 
 
 def _without_multiples(rows: Rows, codes: Codes, raw: bool) -> Codes:
+    """Return the positions to keep, with a notice if every row was copied equally often."""
     matrix = copies.as_matrix(rows)[0] if raw else rows
     kept = np.arange(len(codes)) if matrix is None else copies.without_multiples(matrix, codes)
     if len(kept) < len(codes):
@@ -114,7 +115,9 @@ def _without_multiples(rows: Rows, codes: Codes, raw: bool) -> Codes:
 def _mistaken_rows(X: Rows, codes: Codes, names: list[Feature]) -> list[int]:
     """Name the far cells that matter, and return the rows of those that must be mistakes.
 
-    Standardising would erase the differences among the other cells of their column.
+    Sort a column's distances from its median. If one in the top tenth exceeds `FAR` times the one
+    before, its cell and all those beyond are far. Standardising would then erase the differences
+    among the other cells. That matters in the column which best tells the classes apart.
     """
     n, sizes = len(codes), np.bincount(codes)
     columns = np.arange(X.shape[1])
@@ -123,22 +126,23 @@ def _mistaken_rows(X: Rows, codes: Codes, names: list[Feature]) -> list[int]:
         X = dense(X[:, columns])
     if n < 10 or not len(columns):
         return []
-    distance = np.abs(X - np.median(X, axis=0))
+    median = np.median(X, axis=0)
+    distance = np.abs(X - median)
     top = np.sort(distance, axis=0)[-(n // 10 + 1) :]
     jumps = top[1:] / np.where(top[:-1] > 0, top[:-1], np.inf)
-    edge = np.where(jumps > FAR, top[:-1], np.inf).min(axis=0)  # below the first great jump
+    edge = np.where(jumps > FAR, top[:-1], np.inf).min(axis=0)  # the last distance before a jump
     far = distance > edge
     if not far.any():
         return []
 
-    telling = explained_variance(np.where(far, np.median(X, axis=0), X), codes).argmax()
+    best_column = explained_variance(np.where(far, median, X), codes).argmax()
     found: list[int] = []
     for j in np.flatnonzero(far.any(axis=0)):
         rows = np.flatnonzero(far[:, j])
         counts = np.bincount(codes[rows], minlength=len(sizes))
         rare = (counts <= np.where(sizes > 3, np.maximum(2, 0.02 * sizes), 0)).all()
         mistaken = rare and distance[rows, j].max() > ABSURD * edge[j]
-        if not mistaken and j != telling:
+        if not mistaken and j != best_column:
             continue
         others = f", like {len(rows) - 1:,} more," if len(rows) > 1 else ""
         outcome = (
@@ -152,5 +156,6 @@ def _mistaken_rows(X: Rows, codes: Codes, names: list[Feature]) -> list[int]:
             f"the labelled set{others} is very far from the column's other values. {outcome}",
             "Correct the value or, if it is right, take the column's logarithm.",
         )
-        found += rows.tolist() if mistaken else []
+        if mistaken:
+            found.extend(rows)
     return found

@@ -17,7 +17,7 @@ STUMP = DecisionTreeClassifier(max_depth=1, random_state=0)
 ESTIMATORS = [
     AutoQuantifier(classifier=STUMP),
     MMDQuantifier("median"),
-    MKLQuantifier(kernels=[Gaussian(1.0), Gaussian(3.0)], C=10, beta=0.5, n_sets=4),
+    MKLQuantifier(0, kernels=[Gaussian(1.0), Gaussian(3.0)], C=10, beta=0.5, n_sets=4),
     EM(STUMP),
     PEDR(width=1.0, penalty=0.1),
     SMOMKL(C=1.0),
