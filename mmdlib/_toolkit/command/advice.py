@@ -3,12 +3,11 @@
 import re
 import shlex
 import sys
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from mmdlib._toolkit.command.options import Options, shared_words
+from mmdlib._toolkit.command.options import Options, as_words
 from mmdlib._toolkit.command.results import Part, Results
 from mmdlib._toolkit.command.wording import for_the_command
 from mmdlib._toolkit.result import AUDITED, POOLED, TOO_WIDE
@@ -22,6 +21,12 @@ SOME_LABELS, MOST_LABELS = 150, 300
 _WIDE = f"An interval spans more than {100 * TOO_WIDE:.0f} points, so it says little."
 #: Doubts whose remedy is the next step, which is given once for all.
 _LEFT_TO_NEXT_STEP = "misfit", "untested", "not random", "no chance", "unlike the pool"
+#: Doubts that need no new draw, and what to do about each.
+_MENDED_BY_HAND = {
+    "skipped rows": "Label the rows of the audit that were skipped, and estimate again. A top-up "
+    "needs an --audit for each earlier file too.",
+    "unknown labels": "Spell the audit's labels like the known classes, and estimate again.",
+}
 
 
 @dataclass(frozen=True)
@@ -39,9 +44,8 @@ def reasons(results: Results) -> dict[str, list[Part]]:
     for part in results.every:
         for doubt in part.estimate.doubts:
             text = doubt.text if doubt.kind in _LEFT_TO_NEXT_STEP else str(doubt)
-            sets.setdefault(_WIDE if doubt.kind == "wide" else for_the_command(text), []).append(
-                part
-            )
+            text = _WIDE if doubt.kind == "wide" else for_the_command(text)
+            sets.setdefault(text, []).append(part)
     return sets
 
 
@@ -60,11 +64,11 @@ def _with_doubt(results: Results, *kinds: str) -> list[Part]:
     return [p for p in results.every if any(doubt.kind in kinds for doubt in p.estimate.doubts)]
 
 
-def command(verb: str, options: Options, *more: str, path: Callable[[str], str] = str) -> str:
-    """The user's command again, with another verb or more options. `path` respells its files."""
-    files = [*filter(None, [options.labelled]), *options.unlabelled]
-    words = [path(word) if word == options.embed else word for word in shared_words(options)]
-    return " ".join(map(_for_the_shell, ["mmdlib", verb, *map(path, files), *words, *more]))
+def command(verb: str, options: Options, **changes: object) -> str:
+    """The user's command again, with another verb or with `changes` to its options."""
+    files = filter(None, [options.labelled, *options.unlabelled])
+    words = ["mmdlib", verb, *files, *as_words(verb, vars(options) | changes)]
+    return " ".join(map(_for_the_shell, words))
 
 
 def _for_the_shell(word: str) -> str:
@@ -80,58 +84,37 @@ def _for_the_shell(word: str) -> str:
     return "^%".join('"{}"'.format(piece.replace('"', '""')) for piece in pieces)
 
 
-def remake(
-    options: Options, audits: Iterable[str], pool: bool = False, path: Callable[[str], str] = str
-) -> str:
-    """The command that gives the same output again, from these audits."""
-    against = path(options.against) if options.against in options.unlabelled else options.against
-    words = [] if against is None else [f"--against={against}"]
-    words += [f"--{name}" for name in ("total", "population") if getattr(options, name)]
-    words += [] if options.level == 0.95 else ["--level", str(options.level)]
-    words += repeated("--audit", map(path, audits))
-    if pool or options.pool:
-        words.append("--pool")
-    output = options.output or ("report.html" if options.format == "html" else "")
-    if (Path(output).suffix[1:] or "table") != options.format:
-        words += ["--format", options.format]
-    for flag, file in ("--output", output), ("--plot", options.plot):
-        words += [flag, path(str(file))] if file else []
-    return command("estimate", options, *words, path=path)
+def remake(options: Options, **changes: object) -> str:
+    """The command that writes the same output again. A report always goes to a file."""
+    output = options.output or ("report.html" if options.format == "html" else None)
+    implied = Path(output or "").suffix[1:] or "table"
+    form = None if options.format == implied else options.format
+    return command("estimate", options, output=output, format=form, **changes)
 
 
-def repeated(flag: str, values: Iterable[str]) -> list[str]:
-    """The words that give a flag once for each value."""
-    return [word for value in values for word in (flag, value)]
+def next_step(results: Results, options: Options) -> Step:
+    """The first that applies of: mend the labels, pool them, or make a few more.
 
-
-def next_step(results: Results, path: Callable[[str], str] = str) -> Step:
-    """The first that applies of: mend the labels, pool them, or make a few more."""
-    options, done = results.options, results.audited
+    The commands name the files as `options` do.
+    """
+    done = results.audited
     rows, several = sum(p.estimate.rows for p in results.parts), len(results.parts) > 1
     first = min(MOST_LABELS if several else SOME_LABELS, rows)
 
-    def rerun(advice: str, pool: bool = False) -> Step:
-        return Step(advice, again=remake(options, options.audit, pool, path))
-
-    def audit(advice: str, more: int, earlier: list[str]) -> Step:
+    def audit(advice: str, budget: int, earlier: list[str]) -> Step:
         names = (f"audit-{n}.xlsx" if n > 1 else "audit.xlsx" for n in count(1))
-        sheet = next(n for n in names if not Path(n).exists() and n not in map(path, earlier))
-        budget = done + more if earlier else more
-        words = [*repeated("--audit", map(path, earlier)), "--budget", str(budget)]
-        draw = command("audit", options, *words, "--output", sheet, path=path)
-        return Step(
-            advice, draw, remake(options, [*earlier, sheet], several and budget < rows, path)
-        )
+        sheet = next(n for n in names if not Path(n).exists() and n not in earlier)
+        draw = command("audit", options, audit=earlier, budget=budget, output=sheet)
+        pool = options.pool or (several and budget < rows)
+        return Step(advice, draw, remake(options, audit=[*earlier, sheet], pool=pool))
 
     if not done:
         if scarce := _scarce(results):
-            return rerun(scarce)
+            return Step(scarce, again=remake(options))
         return audit(_first_audit(results, first), first, [])
-    if _with_doubt(results, "skipped rows"):
-        advice = "Label the rows of the audit that were skipped, and estimate again."
-        return rerun(f"{advice} A top-up needs an --audit for each earlier file too.")
-    if _with_doubt(results, "unknown labels"):
-        return rerun("Spell the audit's labels like the known classes, and estimate again.")
+    for kind, advice in _MENDED_BY_HAND.items():
+        if _with_doubt(results, kind):
+            return Step(advice, again=remake(options))
     if done >= rows:
         return Step("Nothing: every row was audited.")
 
@@ -147,7 +130,8 @@ def next_step(results: Results, path: Callable[[str], str] = str) -> Step:
     elif several and not options.pool and done < ENOUGH * len(results.parts):
         sets = f"{results.set_noun}s"
         advice = f"Let the {sets} borrow from each other's labels, which costs no more of them. "
-        return rerun(advice + f"The intervals then hold on average over the {sets}.", pool=True)
+        advice += f"The intervals then hold on average over the {sets}."
+        return Step(advice, again=remake(options, pool=True))
     else:
         more = min(max(done, SOME_LABELS - done), MOST_LABELS, rows - done)
         gain = 1 - ((rows - done - more) / (rows - done) * done / (done + more)) ** 0.5
@@ -155,7 +139,7 @@ def next_step(results: Results, path: Callable[[str], str] = str) -> Step:
         advice += f"about {gain:.0%} off the width{' for the total' if several else ''}."
     if several and len(_with_doubt(results, "wide")) > len(results.parts) / 2:
         advice += " Fewer and larger groups would need fewer labels."
-    return audit(f"{advice} The labels so far still count.", more, options.audit)
+    return audit(f"{advice} The labels so far still count.", done + more, options.audit)
 
 
 def _first_audit(results: Results, size: int) -> str:
@@ -169,6 +153,7 @@ def _first_audit(results: Results, size: int) -> str:
 
 
 def _scarce(results: Results) -> str:
+    """Advice to label more of the smallest classes, if that is cheap and the model still fits."""
     sizes = results.learnt.class_sizes
     few = max(10, min(ENOUGH, max(sizes.values(), default=0) / 4))
     scarce = {name: size for name, size in sizes.items() if size < few}

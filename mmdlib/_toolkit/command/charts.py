@@ -8,7 +8,7 @@ import numpy as np
 
 from mmdlib._toolkit.command.grouping import calendar_order
 from mmdlib._toolkit.command.results import Part, Results
-from mmdlib._toolkit.tables.names import counted, folded, natural
+from mmdlib._toolkit.tables.names import counted, folded, natural, printable
 
 MOST_MARKS = 40
 MOST_CLASSES = 8
@@ -22,7 +22,8 @@ NO = re.compile(r"0|false|n|no|none|other|neutral|normal|ok|fine|ham|(not?|non)[
 class Mark:
     """A number with its interval. `model` is what it would have been without the audit.
 
-    `side` is "higher" or "lower" if the set is shown to differ from the total.
+    `side` is "higher" or "lower" if the set is shown to differ from the total. A `signed` number is
+    a difference between shares.
     """
 
     name: str
@@ -33,6 +34,7 @@ class Mark:
     doubtful: bool
     side: str = ""
     model: float | None = None
+    signed: bool = False
 
     @property
     def flag(self) -> str:
@@ -41,12 +43,15 @@ class Mark:
 
 @dataclass(frozen=True)
 class Panel:
-    """Marks in a column. They are shares, or with `signed` differences between shares."""
+    """Marks in a column: either shares, perhaps under their total, or differences."""
 
     title: str
     marks: list[Mark]
-    signed: bool = False
     total: Mark | None = None
+
+    @property
+    def rows(self) -> list[Mark]:
+        return [self.total, *self.marks] if self.total else self.marks
 
 
 @dataclass(frozen=True)
@@ -98,7 +103,7 @@ def differences(results: Results, parts: Iterable[Part], label: str) -> list[Mar
         if part.difference is not None and label in part.difference.index:
             value, lower, upper = part.difference.loc[label, ["difference", "lower", "upper"]]
             doubtful = part.difference_is_doubtful
-            marks.append(Mark(results.name(part), value, lower, upper, part, doubtful))
+            marks.append(Mark(results.name(part), value, lower, upper, part, doubtful, signed=True))
     return marks
 
 
@@ -153,11 +158,11 @@ def panels(results: Results, label: str, most: int = MOST_MARKS) -> list[Panel]:
     if len(marks) > 8 and len(results.options.by) < 2 and not in_order:
         marks.sort(key=lambda mark: -mark.value)
     total = share(results, results.total, label) if results.total else None
-    found = [Panel(f"{class_title(results, label)}, by {results.set_heading}", marks, total=total)]
+    found = [Panel(f"{class_title(results, label)}, by {results.set_heading}", marks, total)]
     if gaps := _chosen(differences(results, results.compared, label), most):
         against = results.without_folders(results.options.against)
         title = f"{class_title(results, label)}, minus that for {against}, in points"
-        found.append(Panel(title, gaps, signed=True))
+        found.append(Panel(title, gaps))
     return found
 
 
@@ -221,9 +226,9 @@ def left_out(results: Results, classes: int, differences: bool = True) -> str:
     return f"Not drawn: {'; '.join(cuts)}." if cuts else ""
 
 
-def extent(marks: Sequence[Mark], signed: bool = False) -> np.ndarray:
+def extent(marks: Sequence[Mark]) -> np.ndarray:
     """Round ticks that span the marks and 0."""
-    low = min(0.0, *(mark.lower for mark in marks)) if signed else 0.0
+    low = min(0.0, *(mark.lower for mark in marks))
     high = max(0.01, *(max(mark.upper, mark.model or 0) for mark in marks))
     for step in (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5):
         first, last = np.floor(low / step + 1e-9), np.ceil(high / step - 1e-9)
@@ -241,6 +246,12 @@ def time_ticks(trends: Sequence[Trend], most: int) -> dict[int, str]:
         if not ticks or time - max(ticks) >= gap:
             ticks[time] = periods[time]
     return ticks
+
+
+def shortened(text: str, most: int) -> str:
+    """Text cut in the middle, since long names often differ only at one end."""
+    text = printable(text)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
 def class_title(results: Results, label: str) -> str:

@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING
 from mmdlib._toolkit.command.options import DOUBTFUL, Options, input_names, parse
 from mmdlib._toolkit.command.wording import for_the_command
 from mmdlib._toolkit.command.writing import CSV_ENCODING, check_writable, replacing
+from mmdlib._toolkit.notices import Notice, as_notice
 from mmdlib._toolkit.tables.names import counted, printable, quote
 
 if TYPE_CHECKING:
     from mmdlib._toolkit.command.results import Results
-    from mmdlib._toolkit.notices import Notice
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -55,7 +55,6 @@ def _estimate(options: Options) -> int:
     _check_targets([options.output, options.plot], options)
 
     from mmdlib._toolkit.command.job import estimate_files
-    from mmdlib._toolkit.notices import Notice
 
     with _collecting_notices() as notices:
         results = estimate_files(options)
@@ -98,7 +97,7 @@ def _comment(results: "Results", in_table: bool) -> None:
     for caveat in [] if in_table else advice.caveats(results):
         _say("note", caveat)
     if results.doubtful:
-        step = advice.next_step(results)
+        step = advice.next_step(results, results.options)
         _say("note", step.advice)
         if step.draw:
             _say("next", step.draw)
@@ -109,7 +108,7 @@ def _comment(results: "Results", in_table: bool) -> None:
 def _audit(options: Options) -> int:
     _check_targets([options.output], options)
 
-    from mmdlib._toolkit.command.advice import command, repeated
+    from mmdlib._toolkit.command.advice import command
     from mmdlib._toolkit.command.audit_files.drawing import choose_rows
 
     with _collecting_notices() as notices:
@@ -126,9 +125,10 @@ def _audit(options: Options) -> int:
     if sheet:
         rows, label = counted(len(sheet.frame), "row"), quote(options.label)
         _say("note", f"{rows} to label; fill in {label} from the top, as far as you can")
-        audits = repeated("--audit", [*options.audit, str(options.output or "FILE")])
-        together = ["--total", "--pool"] if options.by and not options.rows else []
-        _say("once labelled", command("estimate", options, *together, *audits))
+        audits = [*options.audit, options.output or "FILE"]
+        pool = bool(options.by) and not options.rows
+        again = command("estimate", options, audit=audits, total=pool, pool=pool, output=None)
+        _say("once labelled", again)
     return 0
 
 
@@ -160,10 +160,8 @@ def _same_file(one: Path, other: Path) -> bool:
 
 
 @contextlib.contextmanager
-def _collecting_notices() -> Iterator[list["Notice"]]:
+def _collecting_notices() -> Iterator[list[Notice]]:
     """Hold warnings back until the work is done, so that a failure prints its one line alone."""
-    from mmdlib._toolkit.notices import Notice, as_notice
-
     notices: list[Notice] = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)

@@ -1,10 +1,8 @@
 """The start of both commands: open the files, and fit a model to the labelled one."""
 
-import math
 import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -15,7 +13,7 @@ from mmdlib._toolkit.command.files.opening import Table, errors_about, open_tabl
 from mmdlib._toolkit.command.labels import read_groups, read_labels
 from mmdlib._toolkit.command.options import Options
 from mmdlib._toolkit.notices import as_notice, warn
-from mmdlib._toolkit.scorers.base import FittedScorer, Scorer
+from mmdlib._toolkit.scorers.base import Scorer
 from mmdlib._toolkit.tables.cells import MISSING
 from mmdlib._toolkit.tables.classes import encode_labels
 from mmdlib._toolkit.tables.context import Context
@@ -42,16 +40,12 @@ class Labelled:
 class Learnt:
     """A scorer, the kind of each column that it uses, and each class's labelled rows.
 
-    With `--guesses` nothing is learnt: `class_sizes` is empty, and `separability` is NaN.
+    With `--guesses` nothing is learnt: `class_sizes` is empty.
     """
 
     scorer: Scorer
     kinds: dict[Hashable, str]
     class_sizes: dict[str, int]
-
-    @cached_property
-    def separability(self) -> float:
-        return self.scorer.separability() if isinstance(self.scorer, FittedScorer) else math.nan
 
 
 def open_file(name: str, wanted: Sequence[Hashable], options: Options) -> Table:
@@ -154,10 +148,10 @@ def _read_labelled(table: Table, options: Options) -> Labelled:
 
 
 def _check_roles(table: Table, label: int, options: Options) -> None:
-    roles = {"--by": options.by, "--groups": [options.groups], "--weights": [options.weights]}
-    roles["--id"] = [options.id]
-    for flag, names in roles.items():
-        if label in locate(list(filter(None, names)), table.header).values():
+    roles = [("--by", name) for name in options.by]
+    roles += [("--groups", options.groups), ("--weights", options.weights), ("--id", options.id)]
+    for flag, name in roles:
+        if name and label in locate([name], table.header).values():
             raise ValueError(f"{flag} and --label name the same column; give {flag} another")
 
 

@@ -169,6 +169,9 @@ def _add_audit(parser: argparse.ArgumentParser) -> None:
     add("--output", metavar="FILE", type=_ending(".csv", ".xlsx"), help=meaning)
 
 
+_OWN_OPTIONS = {"estimate": _add_estimate, "audit": _add_audit}
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="mmdlib", description="Estimate class shares in unlabelled data.")
     parser.add_argument("--version", action="version", version=f"mmdlib {mmdlib.__version__}")
@@ -177,7 +180,7 @@ def _parser() -> argparse.ArgumentParser:
         "%(prog)s LABELLED UNLABELLED... --label COLUMN [options]\n"
         "       %(prog)s UNLABELLED... --guesses COLUMN [options]"
     )
-    estimate = commands.add_parser(
+    commands.add_parser(
         "estimate",
         help="learn from a labelled file, and estimate the shares in unlabelled files",
         description="Learn from a labelled file, and estimate the share of each class in each "
@@ -185,7 +188,7 @@ def _parser() -> argparse.ArgumentParser:
         epilog="example: mmdlib estimate labelled.csv comments.csv --label spam --by video",
         usage=usage,
     )
-    audit = commands.add_parser(
+    commands.add_parser(
         "audit",
         help="choose a few unlabelled rows to label, for estimates that rest on those labels",
         description="Write a fair sample of the unlabelled rows. Fill in its label column from "
@@ -193,15 +196,14 @@ def _parser() -> argparse.ArgumentParser:
         epilog="example: mmdlib audit labelled.csv comments.csv --label spam --budget 300",
         usage=usage,
     )
-    for command in (estimate, audit):
+    for verb, command in commands.choices.items():
         add = command.add_argument
         add("labelled", metavar="LABELLED", help="rows whose class is known")
         meaning = "rows whose shares are wanted"
         # With nargs="*", no option could stand between the files.
         add("unlabelled", metavar="UNLABELLED", nargs="+", help=meaning).required = False
         _add_shared(command)
-    _add_estimate(estimate)
-    _add_audit(audit)
+        _OWN_OPTIONS[verb](command)
     return parser
 
 
@@ -270,13 +272,14 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def shared_words(options: Options) -> list[str]:
-    """The options that both commands take, as they would be typed again."""
+def as_words(verb: str, values: dict[str, Any]) -> list[str]:
+    """The options of one command, as they would be typed. Those at their defaults are left out."""
     parser = _Parser()
     _add_shared(parser)
+    _OWN_OPTIONS[verb](parser)
     words = []
     for name, default in vars(parser.parse_args([])).items():
-        flag, value = _flag(name), getattr(options, name)
+        flag, value = _flag(name), values.get(name, default)
         if value == default:
             continue
         if value is True:

@@ -17,7 +17,6 @@ from mmdlib._toolkit.command import charts
 from mmdlib._toolkit.command.charts import Mark, Panel, Trend
 from mmdlib._toolkit.command.results import Results
 from mmdlib._toolkit.result import POOLED
-from mmdlib._toolkit.tables.names import printable
 
 #: Tried in turn for each character. Matplotlib brings the first, which has no Chinese or Japanese.
 _FONTS = ["DejaVu Sans", "Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "Arial Unicode MS"]
@@ -82,17 +81,21 @@ def _dot(ax: Axes, x: float, y: float, mark: Mark) -> None:
 
 
 def _draw_panel(ax: Axes, panel: Panel) -> None:
-    marks = [*filter(None, [panel.total]), *panel.marks]
+    marks, signed = panel.rows, panel.rows[0].signed
     for place, mark in enumerate(marks):
         ax.plot([mark.lower, mark.upper], [place, place], color=_COLOURS[mark.flag])
         _dot(ax, mark.value, place, mark)
-    if panel.signed:
+    if signed:
         ax.axvline(0, color="black", linewidth=0.8)
-    ticks = charts.extent(marks, panel.signed)
-    ax.set_yticks(range(len(marks)), [_short(mark.name, 30) for mark in marks])
-    ax.set_xticks(ticks, [f"{100 * tick:g}{'' if panel.signed else '%'}" for tick in ticks])
-    ax.set(xlim=(ticks[0], ticks[-1]), ylim=(len(marks) - 0.5, -0.5), title=_short(panel.title, 50))
-    ax.set_xlabel("difference, in points" if panel.signed else "share")
+    ticks = charts.extent(marks)
+    ax.set_yticks(range(len(marks)), [charts.shortened(mark.name, 30) for mark in marks])
+    ax.set_xticks(ticks, [f"{100 * tick:g}{'' if signed else '%'}" for tick in ticks])
+    ax.set(
+        xlim=(ticks[0], ticks[-1]),
+        ylim=(len(marks) - 0.5, -0.5),
+        title=charts.shortened(panel.title, 50),
+    )
+    ax.set_xlabel("difference, in points" if signed else "share")
     ax.grid()
 
 
@@ -112,11 +115,5 @@ def _draw_trend(ax: Axes, trend: Trend, title: str, alike: list[Trend]) -> None:
     ax.set_xticks(list(ticks), list(ticks.values()))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.set(xlim=(min(times) - 0.5, max(times) + 0.5), ylim=(0, top), ylabel="share")
-    ax.set_title(_short(title, 70))
+    ax.set_title(charts.shortened(title, 70))
     ax.grid()
-
-
-def _short(text: str, most: int) -> str:
-    """Shortened in the middle, since long names often differ only at one end."""
-    text = printable(text)
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"

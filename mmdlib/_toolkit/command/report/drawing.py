@@ -29,8 +29,7 @@ def css_classes(mark: Mark, shape: str = "", is_total: bool = False) -> str:
 
 def draw_panel(panel: Panel, numbers: Numbers) -> Markup:
     """A row for each mark: its name, its interval, and its value."""
-    marks = [*filter(None, [panel.total]), *panel.marks]
-    ticks = charts.extent(marks, panel.signed)
+    ticks = charts.extent(panel.rows)
 
     def x(value: float) -> str:
         return f"{100 * (value - ticks[0]) / (ticks[-1] - ticks[0]):.2f}%"
@@ -46,8 +45,7 @@ def draw_panel(panel: Panel, numbers: Numbers) -> Markup:
             None if mark.model is None else upright(mark.model, "model", 22),
             tag("circle", cx=x(mark.value), cy="50%", r=4.5, class_="dot"),
         ]
-        value = numbers.value(mark, panel.signed)
-        interval = numbers.interval(mark, panel.signed)
+        value, interval = numbers.value(mark), numbers.interval(mark)
         return tag(
             "div",
             tag("span", flagged_name(mark), class_="name"),
@@ -57,11 +55,11 @@ def draw_panel(panel: Panel, numbers: Numbers) -> Markup:
             title=f"{value} ({interval})",
         )
 
-    unit = "" if panel.signed else "%"
+    unit = "" if panel.rows[0].signed else "%"
     labels = [tag("text", f"{100 * t:g}{unit}".replace("-", "−"), x=x(t), y="70%") for t in ticks]
     scale = tag("div", tag("svg", labels), class_="track")
     axis = tag("div", tag("span"), scale, tag("span"), class_="row axis", aria_hidden="true")
-    rows = [axis, *map(row, marks), axis if len(marks) > 15 else None]
+    rows = [axis, *map(row, panel.rows), axis if len(panel.rows) > 15 else None]
     heading = tag("figcaption", user_text(panel.title, 160))
     return tag("figure", heading, tag("div", rows, class_="rows"))
 
@@ -116,16 +114,16 @@ def _line(
         shapes += [tag("polygon", points=" ".join(outline)), tag("polyline", points=middle)]
     shapes = [tag("svg", shapes, viewBox="0 0 100 100", preserveAspectRatio="none")]
 
+    few = len(trend.marks) <= _MOST_DOTS
     for time, mark in trend.marks.items():
-        at, height, few = f"{x(time)}%", f"{y(mark.value)}%", len(trend.marks) <= _MOST_DOTS
+        at, height = f"{x(time)}%", f"{y(mark.value)}%"
         tip = tag("title", f"{mark.name}: {numbers.value(mark)} ({numbers.interval(mark)})")
         if mark.model is not None and few:
-            level = y(mark.model)
-            ends = {"x1": x(time - 0.3), "x2": x(time + 0.3), "y1": level, "y2": level}
-            shapes.append(tag("line", class_="model", **{k: f"{v}%" for k, v in ends.items()}))
+            level, left, right = f"{y(mark.model)}%", f"{x(time - 0.3)}%", f"{x(time + 0.3)}%"
+            shapes.append(tag("line", class_="model", x1=left, x2=right, y1=level, y2=level))
         if mark.side:
-            arrow = {"x": at, "y": height, "dy": 4, "class_": css_classes(mark, "arrow")}
-            shapes.append(tag("text", ARROWS[mark.side], tip, **arrow))
+            style = css_classes(mark, "arrow")
+            shapes.append(tag("text", ARROWS[mark.side], tip, x=at, y=height, dy=4, class_=style))
         elif few or mark.doubtful:
             shapes.append(
                 tag("circle", tip, cx=at, cy=height, r=3, class_=css_classes(mark, "dot"))

@@ -85,7 +85,7 @@ def _difference(results: Results, label: str, numbers: Numbers) -> list[object]:
     )
     return [
         ["The share for ", one, " minus that for ", other, f" is {numbers.points(gap.value)} "],
-        f"points ({results.level} interval: {numbers.interval(gap, signed=True)})",
+        f"points ({results.level} interval: {numbers.interval(gap)})",
         ", which could be chance" if gap.lower <= 0 <= gap.upper else None,
         ", but that estimate is doubtful." if gap.doubtful else ".",
     ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmdlib._toolkit.command.charts import Mark
+from mmdlib._toolkit.command.charts import Mark, shortened
 from mmdlib._toolkit.command.results import Results
 from mmdlib._toolkit.tables.names import printable
 
@@ -48,9 +48,7 @@ def tag(element: str, *children: object, **attributes: object) -> Markup:
 
 def user_text(text: str, most: int = 80) -> Markup:
     """A user's text, cut to `most` characters. Its writing direction does not affect ours."""
-    if len(text) <= most:
-        return tag("bdi", text)
-    return tag("bdi", f"{text[: most // 2]}…{text[1 - most // 2 :]}", title=text[:1000])
+    return tag("bdi", shortened(text, most), title=text[:1000] if len(text) > most else None)
 
 
 def command_block(command: str) -> Markup:
@@ -88,9 +86,9 @@ class Numbers:
             return "0"
         return f"{points:+.{decimals}f}".replace("-", "−")
 
-    def value(self, mark: Mark, signed: bool = False) -> str:
-        return self.points(mark.value) if signed else self.percent(mark.value)
+    def value(self, mark: Mark) -> str:
+        return self.points(mark.value) if mark.signed else self.percent(mark.value)
 
-    def interval(self, mark: Mark, signed: bool = False) -> str:
-        write = self.points if signed else self.percent
+    def interval(self, mark: Mark) -> str:
+        write = self.points if mark.signed else self.percent
         return f"{write(mark.lower)} to {write(mark.upper)}"

@@ -1,9 +1,8 @@
 """How the report was made: enough to judge it, and to make it again."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import mmdlib
-from mmdlib._toolkit.command import advice
 from mmdlib._toolkit.command.learning import describe
 from mmdlib._toolkit.command.report.markup import Markup, command_block, tag, user_text
 from mmdlib._toolkit.command.results import Results, some
@@ -41,7 +40,8 @@ _CORRECTED = (
 )
 
 
-def section(results: Results, path: Callable[[str], str]) -> list[Markup | None]:
+def section(results: Results, command: str) -> list[Markup | None]:
+    """The methods in a paragraph; the rows, the columns and the `command`; and the notices."""
     options, learnt = results.options, results.learnt
     facts: dict[str, object] = {}
     if learnt.class_sizes:
@@ -50,7 +50,7 @@ def section(results: Results, path: Callable[[str], str]) -> list[Markup | None]
         facts["Labelled rows"] = [user_text(rows, 200), " (", user_text(sizes, 600), ")"]
     facts["Estimated rows"] = user_text(_rows(results), 600)
     facts["Columns"] = describe(learnt.kinds)
-    facts["Command"] = command_block(advice.remake(options, options.audit, path=path))
+    facts["Command"] = command_block(command)
     listed = [[tag("dt", name), tag("dd", fact)] for name, fact in facts.items()]
     return [tag("p", _paragraph(results), id="method"), tag("dl", listed), _notices(results)]
 
@@ -115,6 +115,7 @@ def _bases(results: Results) -> Iterator[str]:
 
 
 def _rows(results: Results) -> str:
+    """The rows of each file. One that was given twice counts once."""
     rows: dict[str, int] = {}
     for (file, _), count in {(p.file, p.group): p.estimate.rows for p in results.parts}.items():
         rows[file] = rows.get(file, 0) + count

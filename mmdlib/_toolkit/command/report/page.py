@@ -1,9 +1,11 @@
 """The page: the finding first, then the charts, how far to trust them, and the numbers."""
 
+from copy import copy
 from importlib import resources
 from pathlib import Path
 
 from mmdlib._toolkit.command import advice, charts
+from mmdlib._toolkit.command.options import Options
 from mmdlib._toolkit.command.report import finding, method, tables, trust
 from mmdlib._toolkit.command.report.drawing import draw_panel, draw_trends
 from mmdlib._toolkit.command.report.markup import Markup, Numbers, command_block, tag
@@ -22,12 +24,12 @@ def as_html(results: Results) -> str:
     style = resources.files(__package__).joinpath("style.css").read_text(encoding="utf-8")
     files = some(map(results.file_name, dict.fromkeys(results.options.unlabelled)))
     title = tag("title", f"Shares of {results.options.label} in {files}")
-    paths = _Paths(results)
+    options = _with_short_paths(results)
     sections = {
         "How far to trust this": trust.section(results),
-        "What to do next": _next_step(results, paths),
+        "What to do next": _next_step(advice.next_step(results, options)),
         "The numbers": tables.section(results, numbers),
-        "How this was made": method.section(results, paths),
+        "How this was made": method.section(results, advice.remake(options)),
     }
     body = [
         finding.section(results, numbers),
@@ -78,31 +80,33 @@ def _key(results: Results, classes: list[str]) -> str:
     return " ".join(sentence for sentence, true in applies.items() if true)
 
 
-class _Paths:
-    """Spells files for the page's commands: from the working folder, and never from the root."""
+def _with_short_paths(results: Results) -> Options:
+    """The options for the page's commands, in which no path starts from the root."""
+    options, here = copy(results.options), Path.cwd()
 
-    def __init__(self, results: Results) -> None:
-        self._short, self.shortened = results.short_names, False
-
-    def __call__(self, name: str) -> str:
-        path, here = Path(name), Path.cwd()
+    def short(name: str) -> str:
+        path = Path(name)
         if not path.is_absolute():
             return name
         if path.is_relative_to(here) and here != here.parent:
             return str(path.relative_to(here))
-        if name in self._short:
-            self.shortened = True
-        return self._short.get(name, path.name)
+        return results.short_names.get(name, path.name)
+
+    if options.against in options.unlabelled:
+        options.against = short(options.against)
+    for option in "labelled", "unlabelled", "audit", "embed", "output", "plot":
+        if value := getattr(options, option):
+            shorter = list(map(short, value)) if isinstance(value, list) else short(value)
+            setattr(options, option, shorter)
+    return options
 
 
-def _next_step(results: Results, paths: _Paths) -> list[object]:
-    step = advice.next_step(results, paths)
-    fill = tag("p", "Fill in its empty column from the top. Then this remakes the report:")
-    where = "that holds these files" if paths.shortened else "where this report was made"
-    return [
-        tag("p", step.advice, " This lists the rows:" if step.draw else None),
-        [command_block(step.draw), fill] if step.draw else None,
-        [command_block(step.again), tag("p", f"Run commands in the folder {where}.", class_="note")]
-        if step.again
-        else None,
-    ]
+def _next_step(step: advice.Step) -> list[Markup]:
+    found = [tag("p", step.advice, " This lists the rows:" if step.draw else None)]
+    if step.draw:
+        fill = "Fill in its empty column from the top. Then this remakes the report:"
+        found += [command_block(step.draw), tag("p", fill)]
+    if step.again:
+        where = "Run commands where this report was made, or else beside the files that they name."
+        found += [command_block(step.again), tag("p", where, class_="note")]
+    return found

@@ -39,20 +39,20 @@ def _table(results: Results, panel: Panel, numbers: Numbers) -> Markup:
             cells["labels"] = f"{found.audited:,}"
         elif several:
             cells["fit test"] = pvalue(found.fit_pvalue)
-        return {} if panel.signed else cells
+        return {} if mark.signed else cells
 
     def row(mark: Mark) -> Markup:
-        value = f"{ARROWS.get(mark.side, '')} {numbers.value(mark, panel.signed)} "
-        cells = [tag("td", value, tag("small", numbers.interval(mark, panel.signed)))]
+        value = f"{ARROWS.get(mark.side, '')} {numbers.value(mark)} "
+        cells = [tag("td", value, tag("small", numbers.interval(mark)))]
         cells += [tag("td", fact) for fact in facts(mark).values()]
         head = tag("th", flagged_name(mark), scope="row")
         return tag(
             "tr", head, cells, class_=css_classes(mark, is_total=mark is panel.total) or None
         )
 
-    marks = [*filter(None, [panel.total]), *panel.marks]
+    marks = panel.rows
     level = tag("small", f"{results.level} interval")
     first = user_text(results.set_heading if several else results.options.label)
-    heads = [first, ["difference " if panel.signed else "share ", level], *facts(marks[0])]
+    heads = [first, ["difference " if marks[0].signed else "share ", level], *facts(marks[0])]
     head = tag("thead", tag("tr", [tag("th", name, scope="col") for name in heads]))
     return tag("table", head, tag("tbody", list(map(row, marks))))

@@ -1,6 +1,7 @@
 """How far to trust the estimates: the doubts, the classes' overlap, and what moved."""
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 from scipy.special import bdtrc
@@ -76,12 +77,12 @@ def _fit_test(results: Results) -> str:
 
 
 def _separability(results: Results) -> str:
-    learnt = results.learnt
-    chance = 1 / len(learnt.class_sizes)
-    skill = max((learnt.separability - chance) / (1 - chance), 0)
+    scorer: Any = results.learnt.scorer  # it was fitted, since guesses need an audit
+    accuracy, chance = scorer.separability(), 1 / len(scorer.classes)
+    skill = max((accuracy - chance) / (1 - chance), 0)
     how = _SKILLS[max(least for least in _SKILLS if least <= skill)]
     text = (
-        f"The classes can be told apart {how}: the model puts {learnt.separability:.0%} of "
+        f"The classes can be told apart {how}: the model puts {accuracy:.0%} of "
         "labelled rows in their own class when their labels are hidden, with each class counting "
         f"equally. Guessing would get {100 * chance:.2g}%. The intervals allow for such mistakes."
     )
