@@ -25,6 +25,7 @@ _LEFT_TO_NEXT_STEP = "misfit", "untested", "not random", "no chance", "unlike th
 _MENDED_BY_HAND = {
     "skipped rows": "Label the rows of the audit that were skipped, and estimate again. A top-up "
     "needs an --audit for each earlier file too.",
+    "uneven labels": "Move the rows that were not sampled to a file of their own, and give both.",
     "unknown labels": "Spell the audit's labels like the known classes, and estimate again.",
 }
 

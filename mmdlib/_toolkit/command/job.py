@@ -7,16 +7,15 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from mmdlib._toolkit.command.audit_files.audit import Audit
-from mmdlib._toolkit.command.audit_files.labels import Sheets, find_labels
-from mmdlib._toolkit.command.audit_files.rows import check_ids
+from mmdlib._toolkit.command.audit_files.audit import UNGROUPED, Audit
+from mmdlib._toolkit.command.audit_files.identities import check_ids
+from mmdlib._toolkit.command.audit_files.labels import FilledSheets
 from mmdlib._toolkit.command.baseline import find_baselines
-from mmdlib._toolkit.command.files.opening import errors_about
 from mmdlib._toolkit.command.grouping import Grouping, calendar_order
 from mmdlib._toolkit.command.learning import Labelled, learn, read_files
 from mmdlib._toolkit.command.options import Options
 from mmdlib._toolkit.command.results import Part, Results, some
-from mmdlib._toolkit.command.stream import stream_of
+from mmdlib._toolkit.command.rows import FileGroup, summarise
 from mmdlib._toolkit.estimators import across_groups, steps
 from mmdlib._toolkit.notices import notify
 from mmdlib._toolkit.scorers.by_group import GroupScorers
@@ -27,44 +26,33 @@ from mmdlib._toolkit.tables.names import natural, quote
 def estimate_files(options: Options) -> Results:
     """Fit on one file and estimate the others in chunks. Bad input raises a ValueError."""
     labelled, tables = read_files(options)
-    sheets = Sheets(options, labelled, tables)
+    sheets = FilledSheets(options, labelled, tables)
     grouping = Grouping.find(options, tables[0])
     if options.id and options.id != sheets.identifier:  # whose ids the audit checks
         check_ids(tables, options.id)
-    audit = chances = None
-    if options.audit:
-        labels = find_labels(sheets, options, labelled, tables)
-        audit = Audit(labels, sheets.groupings, tables, options.weights)
-        chances = audit.chances(grouping)
+    audit = Audit(sheets, options.weights) if options.audit else None
     with_total = options.total or options.format == "html"
     repeated = len({Path(name).resolve() for name in options.unlabelled}) < len(tables)
     if repeated and (options.total or options.pool or (with_total and audit)):
         raise ValueError("a file is given twice, and so its rows would count twice; give it once")
     learnt = learn(labelled, options)
+    labels = (audit.labels, audit.chances(grouping)) if audit else ()
     compared, weights = {}, {}  # the summaries for --against, and Σw, by file and group
-    whole: Any = 0
+    whole: Any = 0  # the sum of all the summaries
 
-    def summaries() -> Iterator[tuple[Any, Summary]]:
+    def summaries() -> Iterator[tuple[FileGroup, Summary]]:
+        """There may be very many groups, so only what is needed later is kept."""
         nonlocal whole
-        for file, table in enumerate(tables):
-            with errors_about(table.context.name):
-                if audit:
-                    rows = audit.stream(file, learnt.kinds, grouping, chances)
-                else:
-                    rows = stream_of(table, learnt.kinds, grouping, options.weights)
-                sizes = []
-                for key, summary in steps.summarise(learnt.scorer, rows):
-                    place = table.context.name, grouping.group(key)
-                    sizes.append((place[1], summary.rows))
-                    if options.against is not None:
-                        compared[place] = summary
-                    if with_total:
-                        whole, weights[place] = whole + summary, summary.weight
-                    yield place, summary
-                grouping.check(sizes, table.context)
+        for place, summary in summarise(tables, learnt, grouping, options.weights, *labels):
+            if options.against is not None:
+                compared[place] = summary
+            if with_total:
+                whole, weights[place] = whole + summary, summary.weight
+            yield place, summary
 
-    def name(place: Any) -> str:
-        return ", ".join(grouping.phrases(place[1])) or place[0]
+    def name(place: FileGroup) -> str:
+        file, group = place
+        return ", ".join(grouping.phrases(group)) or file
 
     asked = options.level, options.population
     scorers = _group_scorers(learnt.scorer, labelled, grouping) if labelled else None
@@ -72,19 +60,18 @@ def estimate_files(options: Options) -> Results:
     doubts = audit.doubts(grouping) if audit else {}
     doubted = [(at, steps.with_doubts(one, doubts.get(at, []))) for at, one in found]
     shared = across_groups.sharing_doubts([one for _, one in doubted])
-    parts = [Part(at[0], at[1], one) for (at, _), one in zip(doubted, shared, strict=True)]
+    parts = [Part(*at, one) for (at, _), one in zip(doubted, shared, strict=True)]
     results = Results(options, learnt, grouping, _by_calendar(parts, options.unlabelled))
     if audit:
         audit.notify_of_order()
         results = replace(results, missing_labels=audit.missing_labels)
     if with_total:
-        if audit and grouping.by and not audit.is_tidy:
-            whole = audit.summary(learnt)
-        only = options.unlabelled[0] if len(tables) == 1 else ""
-        overall = steps.with_doubts(
-            steps.infer(learnt.scorer, whole, *asked), chain(*doubts.values())
-        )
-        total = Part(only, ("",) * len(options.by), overall)
+        if audit and grouping.by and not audit.serves_any_groups:
+            whole = audit.summary(learnt, audit.chances(UNGROUPED))
+        overall = steps.infer(learnt.scorer, whole, *asked)
+        overall = steps.with_doubts(overall, chain(*doubts.values()))
+        file = options.unlabelled[0] if len(tables) == 1 else ""
+        total = Part(file, tuple("" for _ in options.by), overall)
         results = _with_total(results, total, [weights[p.file, p.group] for p in results.parts])
     return results if options.against is None else _with_differences(results, compared)
 
@@ -115,6 +102,7 @@ def _by_calendar(parts: list[Part], files: list[str]) -> list[Part]:
 
 
 def _with_total(results: Results, total: Part, weights: list[float]) -> Results:
+    """Add the total, and whether each set lies above or below it. `weights` are the sets' Σw."""
     if total.estimate.basis == "sources" and len(results.parts) > 1:
         text = "--groups takes the total for one new source, so its intervals may be far too wide"
         notify("total of sources", text)
@@ -127,7 +115,8 @@ def _with_total(results: Results, total: Part, weights: list[float]) -> Results:
     return replace(results, parts=parts, total=total)
 
 
-def _with_differences(results: Results, summaries: dict[Any, Summary]) -> Results:
+def _with_differences(results: Results, summaries: dict[FileGroup, Summary]) -> Results:
+    """Add each set's difference from its baseline under `--against`."""
     options, parts = results.options, results.parts
     places = [(part.file, *part.group) for part in parts]
     baselines = find_baselines(places, options.by, options.against)

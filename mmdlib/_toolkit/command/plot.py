@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from mmdlib._toolkit.command import charts
-from mmdlib._toolkit.command.charts import Mark, Panel, Trend
+from mmdlib._toolkit.command.charts import Mark, Panel, Trend, shortened
 from mmdlib._toolkit.command.results import Results
 from mmdlib._toolkit.result import POOLED
 
@@ -88,12 +88,12 @@ def _draw_panel(ax: Axes, panel: Panel) -> None:
     if signed:
         ax.axvline(0, color="black", linewidth=0.8)
     ticks = charts.extent(marks)
-    ax.set_yticks(range(len(marks)), [charts.shortened(mark.name, 30) for mark in marks])
+    ax.set_yticks(range(len(marks)), [shortened(mark.name, 30) for mark in marks])
     ax.set_xticks(ticks, [f"{100 * tick:g}{'' if signed else '%'}" for tick in ticks])
     ax.set(
         xlim=(ticks[0], ticks[-1]),
         ylim=(len(marks) - 0.5, -0.5),
-        title=charts.shortened(panel.title, 50),
+        title=shortened(panel.title, 50),
     )
     ax.set_xlabel("difference, in points" if signed else "share")
     ax.grid()
@@ -115,5 +115,5 @@ def _draw_trend(ax: Axes, trend: Trend, title: str, alike: list[Trend]) -> None:
     ax.set_xticks(list(ticks), list(ticks.values()))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.set(xlim=(min(times) - 0.5, max(times) + 0.5), ylim=(0, top), ylabel="share")
-    ax.set_title(charts.shortened(title, 70))
+    ax.set_title(shortened(title, 70))
     ax.grid()

@@ -1,100 +1,106 @@
 """From the labels so far to each row's chance of having one.
 
-Labels come in *layers*. The first may be a sample whose chances are known: an audit of version 1 or
-2, or labels in the unlabelled files themselves. Then comes each design of version 3, whose order
-begins with the sample so far. Most audits, with all their top-ups, are one layer.
+Labels come in *phases*, each of which continues the sample so far. The first may be a sample whose
+chances are known: labels in the unlabelled files themselves, or an audit of version 1 or 2. Then
+comes one phase for each numbering of version 3. Most audits, with all their top-ups, are one phase.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from mmdlib._arrays import Array, Codes
+from mmdlib._arrays import Codes
 from mmdlib._toolkit.command.audit_files import identities
-from mmdlib._toolkit.command.audit_files.frozen.strata import Reading
-from mmdlib._toolkit.command.audit_files.labels import Labels
+from mmdlib._toolkit.command.audit_files.frozen.strata import OldLabels
+from mmdlib._toolkit.command.audit_files.labels import FilledSheets, Labels
 from mmdlib._toolkit.command.audit_files.matching import Matched
-from mmdlib._toolkit.command.audit_files.rows import (
-    addresses,
-    files_at,
-    read_groups,
-    read_rows,
-)
-from mmdlib._toolkit.command.files.opening import Table, errors_about
-from mmdlib._toolkit.command.grouping import Group, Grouping
+from mmdlib._toolkit.command.grouping import Grouping
 from mmdlib._toolkit.command.learning import Learnt
-from mmdlib._toolkit.command.stream import stream_of
-from mmdlib._toolkit.estimators import steps
+from mmdlib._toolkit.command.rows import FileGroup, files_at, hash_groups, read_rows, summarise
+from mmdlib._toolkit.inference.inclusion import IMPLAUSIBLE
 from mmdlib._toolkit.inference.permanent_numbers import Order, Sample
 from mmdlib._toolkit.notices import Notice, notify
 from mmdlib._toolkit.scorers.summary import Summary
 from mmdlib._toolkit.tables.blocks import read_weights
 from mmdlib._toolkit.tables.context import Context
 from mmdlib._toolkit.tables.names import counted
-from mmdlib._toolkit.tables.streaming import Stream
+
+UNGROUPED = Grouping([], None, None)
+_UNEVEN = Notice(
+    "uneven labels",
+    "Do not trust this estimate: some groups have far fewer of the file's own labels than a random "
+    "sample would give them.",
+    "If their rows came later, or were sampled apart, give them as a file of their own.",
+)
 
 
 class Audit:
     """The labels so far, as a sample of the unlabelled tables as they are now.
 
     Arrays have an entry for each of the `addresses`. The `sample` is the one that serves the total.
-    The `order` is that of the last layer, if any is of version 3.
+    The `order` is that of the last phase, if any is of version 3. The `strata` are the files,
+    crossed with the groups of any draw that was made with `--rows`.
     """
 
-    def __init__(
-        self, labels: Labels, groupings: list[Grouping], tables: list[Table], weights: str | None
-    ) -> None:
-        """`groupings` are those of the draws with `--rows`, and `weights` those of the estimate."""
-        self.tables, self.weights = tables, weights
+    def __init__(self, sheets: FilledSheets, weights: str | None) -> None:
+        """`weights` is the column that the estimate is weighted by."""
+        labels = Labels(sheets)
+        self.tables, self.weights = sheets.tables, weights
         self.labels, self.matched = labels.by_address, labels.matched
         self.addresses = self.matched[0].rows.index if self.matched else self._row_weights.index
         self.files = self.strata = files_at(self.addresses)
-        for grouping in groupings:
+        for grouping in sheets.groupings:
             self.strata = self.crossed(self.strata, grouping)
 
-        labelled_so_far = self.addresses.isin(labels.own)
-        rates = np.bincount(self.files, labelled_so_far) / np.bincount(self.files)
-        self.sample = Sample(labelled_so_far, rates[self.files])
-        self._doubts: dict[Notice, Any] = {}
+        labelled = self.addresses.isin(labels.own)
+        rates = np.bincount(self.files, labelled) / np.bincount(self.files)
+        self.sample = self._own = Sample(labelled, rates[self.files])
+        self._doubts: dict[Notice, pd.Index] = {}
         if labels.old:
-            labelled_so_far = self._add_old(labels.old)
+            labelled = labelled | self.addresses.isin(labels.old.labels.values())
+            self._add_old(labels.old, labelled)
 
         self.order: Order | None = None
-        for layer in self.matched:
-            labelled_so_far = labelled_so_far | self.addresses.isin(list(layer.labels.values()))
-            self._add_layer(layer, labelled_so_far, by_group=bool(groupings))
+        for phase in self.matched:
+            labelled = labelled | self.addresses.isin(phase.labels.values())
+            self._add_phase(phase, labelled, by_group=bool(sheets.groupings))
 
-    def _add_old(self, old: Reading) -> np.ndarray:
-        """Under a new draw, an old label that is in doubt stands for its own row alone."""
+    def _add_old(self, old: OldLabels, labelled: np.ndarray) -> None:
+        """Join an old audit to the files' own labels: π = 1 - (1 - π_own) (1 - π_old).
+
+        Under a new draw, an old label that is in doubt stands for its own row alone.
+        """
         chances = old.chances.reindex(self.addresses, fill_value=0)
         if self.matched:
             for doubted in old.doubts.values():
                 chances[doubted] = 0
         else:
             self._doubts = old.doubts
-        labelled = self.sample.drawn | self.addresses.isin(list(old.labels.values()))
         either = 1 - (1 - self.sample.probabilities) * (1 - chances.to_numpy())
         self.sample = Sample(labelled & (either > 0), either)
-        return labelled
 
-    def _add_layer(self, layer: Matched, labelled: np.ndarray, by_group: bool) -> None:
-        """Find the sample among all rows; then anew in each stratum that it does not suit."""
-        rows = layer.rows.reindex(self.addresses, fill_value=0)
-        uniforms = self.sample.continued(identities.uniforms(rows, layer.design))
+    def _add_phase(self, phase: Matched, labelled: np.ndarray, by_group: bool) -> None:
+        """Find where the sample ends among all the rows, and then within some strata.
+
+        Those are the strata with a gap or with a label beyond the sample; or all of them, if
+        there was a draw `by_group`.
+        """
+        rows = phase.rows.reindex(self.addresses, fill_value=0)
+        uniforms = self.sample.continued(identities.uniforms(rows, phase.numbering))
         self.order = Order(uniforms, rows["size"].to_numpy(), labelled)
-        sample = self.order.refined(Sample.empty(len(rows)), 0 * self.files, labelled)
-        unsuited = labelled | sample.drawn if by_group else labelled != sample.drawn
-        self.sample = self.order.refined(sample, self.strata, unsuited)
+        sample = self.order.refined(Sample.empty(len(rows)), np.zeros_like(self.files), labelled)
+        marked = labelled | sample.drawn if by_group else labelled != sample.drawn
+        self.sample = self.order.refined(sample, self.strata, marked)
 
     def crossed(self, strata: Codes, grouping: Grouping) -> Codes:
         """Number the rows by their stratum and their group together."""
         if not grouping.by:
             return strata
-        groups = read_groups(self.tables, grouping).reindex(self.addresses, fill_value=0)
+        groups = hash_groups(self.tables, grouping).reindex(self.addresses, fill_value=0)
         return groups.groupby([strata, groups]).ngroup().to_numpy()
 
     @cached_property
@@ -107,53 +113,44 @@ class Audit:
         return read_rows(self.tables, [name] if name else [], read)["weight"]
 
     @property
-    def is_tidy(self) -> bool:
-        """Whether the labelled rows are just those of the sample. Then it serves any groups too."""
+    def serves_any_groups(self) -> bool:
+        """Whether the labelled rows are just those of the sample, with no gap and none beyond."""
         return self.order is None or (self.order.labelled == self.sample.drawn).all()
 
-    def chances(self, grouping: Grouping) -> Array:
+    def chances(self, grouping: Grouping) -> pd.Series:
         """Each row's chance of having a label. A group's sample may go further than the total's."""
-        if self.order is None or self.is_tidy:
-            return self.sample.probabilities
+        if self.order is None or self.serves_any_groups:
+            return pd.Series(self.sample.probabilities, self.addresses)
         strata = self.crossed(self.strata, grouping)
         sample = self.order.refined(self.sample, strata, self.order.labelled != self.sample.drawn)
         weights = self._row_weights.reindex(self.addresses, fill_value=0).to_numpy()
-        return self.order.chances(sample, strata, weights)
+        return pd.Series(self.order.chances(sample, strata, weights), self.addresses)
 
-    def stream(
-        self,
-        file: int,
-        features: Iterable[Hashable],
-        grouping: Grouping,
-        chances: Array | None,
-    ) -> Stream:
-        """One table, with its rows' labels and chances."""
-        by_address = pd.Series(chances, self.addresses)
-        readers = {
-            "audit": lambda chunk, _: self.labels.reindex(addresses(file, chunk)),
-            "chances": lambda chunk, _: by_address.reindex(addresses(file, chunk)).fillna(0),
-        }
-        return stream_of(self.tables[file], features, grouping, self.weights, readers)
+    def summary(self, learnt: Learnt, chances: pd.Series) -> Summary:
+        """The summary of all the rows of all the files."""
+        files = summarise(self.tables, learnt, UNGROUPED, self.weights, self.labels, chances)
+        first, *others = (summary for _, summary in files)
+        return sum(others, first)
 
-    def summary(self, learnt: Learnt, chances: Array | None = None) -> Summary:
-        """The summary of all the rows, by default with the chances that serve the total."""
-        whole, parts = Grouping([], None, None), []
-        chances = self.chances(whole) if chances is None else chances
-        for file, table in enumerate(self.tables):
-            with errors_about(table.context.name):
-                rows = self.stream(file, learnt.kinds, whole, chances)
-                parts += [summary for _, summary in steps.summarise(learnt.scorer, rows)]
-        return sum(parts[1:], parts[0])
-
-    def doubts(self, grouping: Grouping) -> dict[tuple[str, Group], list[Notice]]:
-        """The doubts that old audits cast on each file and group."""
+    def doubts(self, grouping: Grouping) -> dict[FileGroup, list[Notice]]:
+        """The doubts that old audits, and the files' own labels, cast on each file and group."""
         found = defaultdict(list)
-        for doubt, doubted in self._doubts.items():
+        for doubt, doubted in (self._doubts | self._uneven(grouping)).items():
             keys = read_rows(self.tables, grouping.by, grouping.keys, doubted)
             keys = keys.astype(object).where(keys.notna(), None)
             for file, *group in set(keys.set_axis(files_at(keys.index)).itertuples()):
                 found[self.tables[file].context.name, grouping.group(tuple(group))].append(doubt)
         return found
+
+    def _uneven(self, grouping: Grouping) -> dict[Notice, pd.Index]:
+        """The groups with too few of their file's own labels, by Poisson tails and Bonferroni."""
+        if not self._own.drawn.any():
+            return {}
+        groups = self.crossed(self.files, grouping)
+        counts = np.bincount(groups, self._own.drawn)
+        pvalues = special.pdtr(counts, np.bincount(groups, self._own.probabilities)) * len(counts)
+        too_few = pvalues[groups] < IMPLAUSIBLE
+        return {_UNEVEN: self.addresses[too_few]} if too_few.any() else {}
 
     @property
     def missing_labels(self) -> int:
@@ -170,5 +167,5 @@ class Audit:
             text = f"the sample has {counted(gaps, 'row')} with no label, new or skipped"
             notify("gaps", f"{text}; the intervals allow for any class in rows like those")
         if beyond := np.sum(self.order.labelled & ~self.sample.drawn):
-            text = f"the sample ends before {counted(beyond, 'label')}, at rows that have none"
+            text = f"rows with no label cut {counted(beyond, 'label')} off from the random sample"
             notify("labels beyond", f"{text}; until a top-up, each counts for its own row alone")

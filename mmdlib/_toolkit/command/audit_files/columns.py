@@ -2,17 +2,18 @@
 
 import contextlib
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from mmdlib._toolkit.command.audit_files import hashes
-from mmdlib._toolkit.command.audit_files.rows import has_columns
 from mmdlib._toolkit.command.audit_files.sheets import TICKET
 from mmdlib._toolkit.command.audit_files.tickets import CHECK, GUESS, HINT, ID, KEY, WEIGHT, Roles
 from mmdlib._toolkit.command.files.opening import Table, errors_about
 from mmdlib._toolkit.command.grouping import Grouping
 from mmdlib._toolkit.command.options import Options
+from mmdlib._toolkit.command.rows import has_columns
 from mmdlib._toolkit.notices import notify
 from mmdlib._toolkit.tables import cells
 from mmdlib._toolkit.tables.context import Context
@@ -20,16 +21,19 @@ from mmdlib._toolkit.tables.names import key
 
 _ROWS = 10_000  # on which the choice is made, from all the files together
 _MOST_CHECKS = 10
-#: For each kind of column: its role outside the key, how well it is likely to last, and the share
-#: of the rows that it must tell apart to join the key. These are heuristics.
-_KINDS = {
-    "words": (CHECK, 1, 0.002),
-    "numbers": (CHECK, 1 / 2, 0.002),
-    "times": (HINT, 1 / 4, 0.002),
-    "row numbers": (HINT, 1 / 5, 0.002),
-    "groups or weights": (HINT, 0, 0.2),
-    "guesses": (GUESS, 0, 0.2),
-}
+
+
+class _Kind(NamedTuple):
+    """A kind of column. The numbers are heuristics."""
+
+    role: str  # outside the key
+    durability: float  # how likely its cells are to outlast an export; columns rank by it
+    least_gain: float = 0.002  # the share of the rows that it must tell apart to join the key
+
+
+_WORDS, _NUMBERS = _Kind(CHECK, 1), _Kind(CHECK, 1 / 2)
+_TIMES, _ROW_NUMBERS = _Kind(HINT, 1 / 4), _Kind(HINT, 1 / 5)
+_GROUPS_OR_WEIGHTS, _GUESSES = _Kind(HINT, 0, 0.2), _Kind(GUESS, 0, 0.2)
 
 
 def choose_columns(
@@ -42,30 +46,29 @@ def choose_columns(
     """The id, or as few lasting columns as tell the rows apart; some checks; and the weights."""
     hashed, kinds = _profile(tables, [TICKET, options.label, *options.ignore, identifier or TICKET])
     changeable = [name for name in [*grouping.by, weights] if name and name != grouping.clock]
-    for kind, names in ("groups or weights", changeable), ("guesses", options.guesses):
+    for kind, names in (_GROUPS_OR_WEIGHTS, changeable), (_GUESSES, options.guesses):
         kinds |= {name: kind for name in kinds if key(name) in map(key, names)}
-    ranked = sorted(kinds, key=key)
-    ranked.sort(key=lambda name: -_KINDS[kinds[name]][1] * hashed[name].nunique())
+    variety = hashed.nunique()
+    ranked = sorted(kinds, key=lambda name: (-kinds[name].durability * variety[name], key(name)))
 
     if identifier:
         roles = {identifier: ID}
     else:
         # Later rows may repeat a name, with another text or in another month.
-        variety, by = hashed.nunique(), list(map(key, grouping.by))
-        names = [n for n in ranked if kinds[n] == "words" and variety[n] > len(hashed) / 2][:2]
-        months = [n for n in ranked if key(n) in by and variety[n] == 1]
+        names = [n for n in ranked if kinds[n] is _WORDS and variety[n] > len(hashed) / 2][:2]
+        months = [n for n in ranked if key(n) in map(key, grouping.by) and variety[n] == 1]
         roles = dict.fromkeys([*_key_columns(hashed[ranked], kinds), *names, *months], KEY)
     others = [name for name in ranked if name not in roles]
-    named = [name for name in others if _KINDS[kinds[name]][1] == 0]
+    named = [name for name in others if kinds[name].durability == 0]  # by the options
     for name in list(dict.fromkeys([*named[: _MOST_CHECKS // 2], *others]))[:_MOST_CHECKS]:
-        roles[name] = _KINDS[kinds[name]][0]
+        roles[name] = kinds[name].role
     pairs = [(role, name) for name, role in roles.items()]
     if weights:
         pairs.append((WEIGHT, weights))
     return tuple(sorted(pairs, key=lambda pair: (pair[0], key(pair[1]))))
 
 
-def _key_columns(hashed: pd.DataFrame, kinds: dict[str, str]) -> list[str]:
+def _key_columns(hashed: pd.DataFrame, kinds: dict[str, _Kind]) -> list[str]:
     """Take each column in turn, if it tells enough more rows apart. The index holds the files."""
     if hashed.columns.empty:
         raise ValueError("the files share no column that tells their rows apart; add --id COLUMN")
@@ -74,7 +77,7 @@ def _key_columns(hashed: pd.DataFrame, kinds: dict[str, str]) -> list[str]:
     for name, column in hashed.items():
         longer = hashes.combined([keys, column.to_numpy()])
         distinct = len(pd.unique(longer))
-        if not chosen or len(pd.unique(keys)) < (1 - _KINDS[kinds[name]][2]) * distinct:
+        if not chosen or len(pd.unique(keys)) < (1 - kinds[name].least_gain) * distinct:
             chosen, keys = [*chosen, name], longer
     if len(pd.unique(keys)) < len(keys) / 2:
         text = "most rows are copies of others, so another file may pass for this one"
@@ -82,7 +85,7 @@ def _key_columns(hashed: pd.DataFrame, kinds: dict[str, str]) -> list[str]:
     return chosen
 
 
-def _profile(tables: list[Table], unused: list[str]) -> tuple[pd.DataFrame, dict[str, str]]:
+def _profile(tables: list[Table], unused: list[str]) -> tuple[pd.DataFrame, dict[str, _Kind]]:
     """The hashes of the first rows of every file, in each column that all have; and its kind."""
     spellings = Counter(map(key, [*tables[0].header, *unused]))
     names = [
@@ -105,12 +108,11 @@ def _profile(tables: list[Table], unused: list[str]) -> tuple[pd.DataFrame, dict
     return hashed, {name: kinds[name] for name in hashed}
 
 
-def _kind(column: pd.Series, context: Context) -> str:
+def _kind(column: pd.Series, context: Context) -> _Kind:
     written = cells.texts(column, context).dropna()
     if written.tolist() in ([str(first + k) for k in range(len(column))] for first in (0, 1)):
-        return "row numbers"
-    if (cells.look_like_dates(written) | cells.look_like_durations(written)).sum() > len(
-        written
-    ) / 2:
-        return "times"
-    return "numbers" if cells.look_like_numbers(written).all() else "words"
+        return _ROW_NUMBERS
+    timed = cells.look_like_dates(written) | cells.look_like_durations(written)
+    if timed.sum() > len(written) / 2:
+        return _TIMES
+    return _NUMBERS if cells.look_like_numbers(written).all() else _WORDS

@@ -7,15 +7,15 @@ from mmdlib._arrays import Codes
 from mmdlib._toolkit.command.audit_files import identities, tickets
 from mmdlib._toolkit.command.audit_files.audit import Audit
 from mmdlib._toolkit.command.audit_files.columns import choose_columns
-from mmdlib._toolkit.command.audit_files.labels import Sheets, find_labels
+from mmdlib._toolkit.command.audit_files.labels import FilledSheets
 from mmdlib._toolkit.command.audit_files.matching import file_code
-from mmdlib._toolkit.command.audit_files.rows import has_columns, read_rows
 from mmdlib._toolkit.command.audit_files.sheets import TICKET, Sheet
-from mmdlib._toolkit.command.audit_files.tickets import ID, KEY, WEIGHT, Design, Ticket
+from mmdlib._toolkit.command.audit_files.tickets import ID, KEY, WEIGHT, Numbering, Ticket
 from mmdlib._toolkit.command.files.opening import Table, errors_about
 from mmdlib._toolkit.command.grouping import Grouping
 from mmdlib._toolkit.command.learning import Labelled, Learnt, learn, read_files
 from mmdlib._toolkit.command.options import Options
+from mmdlib._toolkit.command.rows import has_columns, read_rows
 from mmdlib._toolkit.estimators import steps
 from mmdlib._toolkit.inference.permanent_numbers import Order
 from mmdlib._toolkit.notices import notify
@@ -28,14 +28,12 @@ _MENU = 20  # guesses that a workbook offers as labels
 def choose_rows(options: Options) -> Sheet | None:
     """The rows still to label, if any, each with its ticket. Any top part is a fair sample."""
     labelled, tables = read_files(options)
-    sheets = Sheets(options, labelled, tables)
+    sheets = FilledSheets(options, labelled, tables)
     grouping = Grouping.find(options, tables[0])
     if not options.by and sheets.groupings:
         grouping = sheets.groupings[-1]
-    design = _design(sheets, options, tables, grouping)
-    sheets.designs.setdefault(design, [])
-    labels = find_labels(sheets, options, labelled, tables)
-    audit = Audit(labels, sheets.groupings, tables, options.weights or sheets.weights)
+    sheets.numberings.setdefault(_numbering(sheets, grouping), [])
+    audit = Audit(sheets, options.weights or sheets.weights)
     assert audit.order is not None
     if not len(audit.order.listed):
         raise ValueError("All the weights are 0. Give some rows a weight.")
@@ -60,18 +58,17 @@ def choose_rows(options: Options) -> Sheet | None:
     shown = read_rows(tables, None, _as_text, addresses).loc[addresses].fillna("")
     hidden = set(map(key, [TICKET, options.label, *options.guesses]))  # they would sway the labels
     frame = shown[[name for name in shown if key(name) not in hidden]].copy()
-    frame.insert(
-        0, TICKET, list(map(str, _tickets(audit, chosen, grouping if options.rows else None)))
-    )
+    frame.insert(0, TICKET, _tickets(audit, chosen, grouping if options.rows else None))
     frame.insert(1, options.label, "")
     return Sheet(frame, _menu(labelled, shown, options.guesses))
 
 
-def _design(sheets: Sheets, options: Options, tables: list[Table], grouping: Grouping) -> Design:
-    """The last design, if it can go on. Otherwise a new one, whose seed puts it last."""
+def _numbering(sheets: FilledSheets, grouping: Grouping) -> Numbering:
+    """The last numbering, if it can go on. Otherwise a new one, whose seed puts it last."""
+    options, tables = sheets.options, sheets.tables
     seed = options.seed
-    if sheets.designs:
-        last = list(sheets.designs)[-1]
+    if sheets.numberings:
+        last = list(sheets.numberings)[-1]
         applies = all(has_columns(table, last.columns(ID, KEY, WEIGHT)) for table in tables)
         if applies and (not options.id or key(options.id) in map(key, last.columns(ID))):
             return last
@@ -82,7 +79,7 @@ def _design(sheets: Sheets, options: Options, tables: list[Table], grouping: Gro
         with errors_about(table.context.name):
             table.find(list(filter(None, [identifier, weights])))
     roles = choose_columns(tables, options, grouping, identifier, weights)
-    return Design(seed, tickets.encoded(roles), roles)
+    return Numbering(seed, tickets.encoded(roles), roles)
 
 
 def _check_guesses(learnt: Learnt, table: Table) -> None:
@@ -102,7 +99,7 @@ def _top_of_each_group(order: Order, groups: Codes, size: int) -> Codes:
 def _needed(audit: Audit, learnt: Learnt, options: Options) -> int:
     """The budget that `--within` asks for, once every row has had its chance."""
     assert audit.order is not None
-    summary = audit.summary(learnt, audit.order.sizes)
+    summary = audit.summary(learnt, pd.Series(audit.order.sizes, audit.addresses))
     size = steps.labels_needed(learnt.scorer, summary, options.within, options.level)
     basis = f"judging by the {len(audit.labels):,} so far"
     if audit.labels.empty:
@@ -112,29 +109,30 @@ def _needed(audit: Audit, learnt: Learnt, options: Options) -> int:
     return size
 
 
-def _tickets(audit: Audit, chosen: Codes, grouping: Grouping | None) -> list[Ticket]:
+def _tickets(audit: Audit, chosen: Codes, grouping: Grouping | None) -> list[str]:
     """The tickets of some rows. A draw by budget has no `grouping`."""
-    design, addresses = audit.matched[-1].design, audit.addresses[chosen]
+    numbering, addresses = audit.matched[-1].numbering, audit.addresses[chosen]
     places = chosen - audit.files.searchsorted(audit.files[chosen]) + 1
     rows = audit.matched[-1].rows.loc[addresses].assign(place=places)
-    details = identities.details(audit.tables, design, addresses).loc[addresses]
+    details = identities.details(audit.tables, numbering, addresses).loc[addresses]
     short = details.drop(columns=["cells", "spelling"]).to_numpy() % identities.SHORT
     names = list(map(file_code, audit.tables))
-    return [
+    made = (
         Ticket(
             row=row.place,
             key=row.key,
             copy=row.copy,
             kind="r" if grouping else "b",
             groups=tickets.encoded(tickets.roles_of(grouping)) if grouping else "",
-            seed=design.seed,
+            seed=numbering.seed,
             salt=row.salt,
             file=names[row.file],
-            columns=design.encoded,
+            columns=numbering.encoded,
             checks="".join(f"{number:03x}" for number in checks),
         )
         for row, checks in zip(rows.itertuples(), short, strict=True)
-    ]
+    )
+    return list(map(str, made))
 
 
 def _as_text(chunk: pd.DataFrame, _: Context) -> pd.DataFrame:

@@ -1,38 +1,35 @@
 """The labels so far, from all the files of `--audit`, each at the address of its row."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from mmdlib._toolkit.command.audit_files import tickets
-from mmdlib._toolkit.command.audit_files.frozen.strata import Reading, read_old_audits
-from mmdlib._toolkit.command.audit_files.matching import Matched, match
-from mmdlib._toolkit.command.audit_files.rows import (
-    addresses,
-    has_columns,
-)
+from mmdlib._toolkit.command.audit_files.frozen.strata import read_old_audits
+from mmdlib._toolkit.command.audit_files.matching import match
 from mmdlib._toolkit.command.audit_files.sheets import Entry, notify_of, read_entries
-from mmdlib._toolkit.command.audit_files.tickets import ID, KEY, WEIGHT, Design, Ticket
+from mmdlib._toolkit.command.audit_files.tickets import ID, KEY, WEIGHT, Numbering, Ticket
 from mmdlib._toolkit.command.files.opening import Table, errors_about
 from mmdlib._toolkit.command.grouping import Grouping
 from mmdlib._toolkit.command.labels import read_labels
 from mmdlib._toolkit.command.learning import Labelled
 from mmdlib._toolkit.command.options import Options
+from mmdlib._toolkit.command.rows import addresses, has_columns
 from mmdlib._toolkit.tables import cells
 from mmdlib._toolkit.tables.classes import spelling
 from mmdlib._toolkit.tables.names import counted, quoted, spelt
 
 
-class Sheets:
-    """The lines of the files of `--audit`: the `old` ones, and the others by their `designs`.
+class FilledSheets:
+    """The lines of the files of `--audit`: the `old` ones, and the others by their `numberings`.
 
     An unlabelled file that is given as `--audit` too is `self_labelled`.
     """
 
     def __init__(self, options: Options, labelled: Labelled | None, tables: list[Table]) -> None:
+        self.options, self.labelled, self.tables = options, labelled, tables
         classes = labelled.y.unique() if labelled else None
         data = {Path(name).resolve(): file for file, name in enumerate(options.unlabelled)}
         given = {Path(name).resolve(): name for name in options.audit}
@@ -44,17 +41,19 @@ class Sheets:
             for entry in read_entries(name, options, classes)
         ]
         self.headers = [name for table in tables for name in table.header]
-        self.old = [entry for entry in self.entries if not isinstance(entry.ticket, Ticket)]
-        for table in tables:
-            table.context.old_rules = bool(self.old)
-
+        self.old: list[Entry] = []
         coded = defaultdict(list)
         for entry in self.entries:
             if isinstance(entry.ticket, Ticket):
                 coded[entry.ticket.seed, entry.ticket.columns].append(entry)
+            else:
+                self.old.append(entry)
+        for table in tables:
+            table.context.old_rules = bool(self.old)
+
         self.identifier, self.weights = self._column(ID), self._column(WEIGHT)
-        self.designs = {
-            Design(seed, columns, tickets.decoded(columns, self.headers)): entries
+        self.numberings = {
+            Numbering(seed, columns, tickets.decoded(columns, self.headers)): entries
             for (seed, columns), entries in sorted(coded.items())
         }
 
@@ -77,46 +76,41 @@ class Sheets:
         return next(filter(None, names), None)
 
 
-@dataclass(frozen=True)
 class Labels:
-    """All the labels `by_address`, and where they came from.
+    """All the labels `by_address`. One whose row is gone gets a notice.
 
     Some are the unlabelled files' `own`, some are from `old` audits, and the others are `matched`
-    for each design of version 3.
+    for each numbering of version 3.
     """
 
-    by_address: pd.Series
-    own: pd.Index
-    old: Reading | None
-    matched: list[Matched]
+    def __init__(self, sheets: FilledSheets) -> None:
+        options, tables = sheets.options, sheets.tables
+        self.matched = [match(e, d, tables, options.ignore) for d, e in sheets.numberings.items()]
+        self.old, found = None, {}
+        if sheets.old:
+            self.old = read_old_audits(sheets.old, options, sheets.labelled, tables)
+            found |= self.old.labels
+        for matched in self.matched:
+            found |= matched.labels
+        own = _own_labels(tables, sheets.self_labelled, options)
+        self.own = own.index.difference(list(found.values()))  # some were pasted in from a sheet
+
+        labels = own.to_dict()
+        for entry, address in found.items():
+            if spelling(labels.setdefault(address, entry.label)) != spelling(entry.label):
+                raise entry.refuse("is listed twice, with different labels; keep one")
+        self.by_address = pd.Series(labels, dtype=object)
+
+        if lost := [e for e in sheets.entries if e.label is not None and e not in found]:
+            refusals = [text for matched in self.matched for text in matched.refusals]
+            cause = _cause_of_loss(lost[0], sheets, refusals)
+            if not labels:
+                names = quoted(table.context.name for table in tables)
+                raise lost[0].refuse(f"belongs to other rows than those of {names}: {cause}")
+            notify_of(lost, "lost labels", f"left out: {cause}")
 
 
-def find_labels(
-    sheets: Sheets, options: Options, labelled: Labelled | None, tables: list[Table]
-) -> Labels:
-    """Set the sheets against the tables. A label whose row is gone gets a notice."""
-    matched = [match(own, design, tables, options.ignore) for design, own in sheets.designs.items()]
-    old = read_old_audits(sheets.old, options, labelled, tables) if sheets.old else None
-    found = dict(old.labels) if old else {}
-    for layer in matched:
-        found |= layer.labels
-    own = _own_labels(tables, sheets.self_labelled, options)
-    own = own.drop(list(found.values()), errors="ignore")
-
-    by_address = own.to_dict()
-    for entry, address in found.items():
-        if spelling(by_address.setdefault(address, entry.label)) != spelling(entry.label):
-            raise entry.refuse("is listed twice, with different labels; keep one")
-    if lost := [e for e in sheets.entries if e.label is not None and e not in found]:
-        cause = _cause_of_loss(lost[0], sheets, [text for m in matched for text in m.refusals])
-        if not by_address:
-            names = quoted(table.context.name for table in tables)
-            raise lost[0].refuse(f"belongs to other rows than those of {names}: {cause}")
-        notify_of(lost, "lost labels", f"left out: {cause}")
-    return Labels(pd.Series(by_address, dtype=object), own.index, old, matched)
-
-
-def _cause_of_loss(entry: Entry, sheets: Sheets, refusals: list[str]) -> str:
+def _cause_of_loss(entry: Entry, sheets: FilledSheets, refusals: list[str]) -> str:
     is_old = entry in sheets.old
     needed = [name for role, name in sheets.roles(entry) if is_old or role in (ID, KEY, WEIGHT)]
     if not set(needed) <= set(sheets.headers):

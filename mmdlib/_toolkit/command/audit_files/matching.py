@@ -1,7 +1,11 @@
 """Find the row of each ticket, among files that may have been renamed, edited, split or joined.
 
 Other files may use the same ids. So the tickets from one file, a *source*, are first compared with
-each file as a whole, and only then does each go to one row.
+each file as a whole, and only then does each go to one row. A column's agreement is Cohen's
+
+    κ = 1 - (share of the source's rows whose cell differs) / (share that would by chance).
+
+The book's page on the format of audit files gives the rules in a table.
 """
 
 from collections.abc import Sequence
@@ -17,13 +21,14 @@ import pandas as pd
 from mmdlib._toolkit.command.audit_files import identities
 from mmdlib._toolkit.command.audit_files.hashes import code
 from mmdlib._toolkit.command.audit_files.sheets import Entry, notify_of
-from mmdlib._toolkit.command.audit_files.tickets import CHECK, GUESS, ID, Design
+from mmdlib._toolkit.command.audit_files.tickets import CHECK, GUESS, HINT, ID, Numbering
 from mmdlib._toolkit.command.files.opening import Table, split_sheet
 from mmdlib._toolkit.tables.names import key, quoted
 
-#: A column's *change* is the share of a source's rows whose cell differs, over the share that would
-#: among unrelated rows: 1 - Cohen's κ. Up to these heuristic limits, it is unchanged, or related.
-_UNCHANGED, _RELATED = 0.2, 0.5
+#: From these heuristic values of Cohen's κ, a column is taken to be unchanged, or just edited.
+_UNCHANGED, _EDITED = 0.8, 0.5
+#: If several files could take a source's labels, these decide, in this order.
+_MERITS = ["unchanged", "same name", "rows in common"]
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Matched:
     `refusals` say why a file that has the tickets' keys was taken for another.
     """
 
-    design: Design
+    numbering: Numbering
     rows: pd.DataFrame
     labels: dict[Entry, int]
     refusals: list[str]
@@ -46,47 +51,46 @@ def file_code(table: Table) -> str:
 
 
 def match(
-    entries: Sequence[Entry], design: Design, tables: list[Table], ignored: Sequence[str]
+    entries: Sequence[Entry], numbering: Numbering, tables: list[Table], ignored: Sequence[str]
 ) -> Matched:
-    """Set the entries of one design against the tables. `ignored` columns are not compared."""
-    rows, details = identities.identify(tables, design, {entry.ticket.key for entry in entries})
+    """Set the entries of one numbering against the tables. `ignored` columns are not compared."""
+    rows, details = identities.identify(tables, numbering, {entry.ticket.key for entry in entries})
     pairs, then, now = _nearest_rows(entries, rows, details)
+    roles, names = np.array([*numbering.checks, (HINT, "")]).T  # the last is the key's spelling
     differ = (then != now) & (now != identities.ABSENT)
-    differ[:, [key(name) in map(key, ignored) for _, name in design.checks] + [False]] = False
-
-    names = np.array([name for _, name in design.checks] + [""])
-    roles = np.array([role for role, _ in design.checks] + [""])
+    differ[:, [key(name) in map(key, ignored) for name in names]] = False
     compared = np.isin(roles, [CHECK, GUESS])
-    rank, refusals = np.zeros(len(pairs)), []
+
+    pairs[_MERITS], pairs["differences"], refusals = 0, differ.sum(axis=1), []
     for (name, _, file), at in pairs.groupby(["name", "salt", "file"]).indices.items():
         by_chance = np.array([1 - _collision_probability(cells) for cells in then[at].T])
-        change = differ[at].mean(axis=0) / by_chance.clip(1e-9)
-        unchanged, related = (change[compared] <= _UNCHANGED).all(), change <= _RELATED
-        telling = (roles == CHECK) & (by_chance > 0)
+        kappa = 1 - differ[at].mean(axis=0) / by_chance.clip(1e-9)
+        changed = compared & (kappa < _UNCHANGED)
+        varied = compared & (by_chance > 0)
+        agreeing = varied & (kappa >= _EDITED)
+        telling = varied & (roles == CHECK)  # guesses may all have been made again
         same_name = name == file_code(tables[file])
         if not same_name and pairs["key"].iloc[at].nunique() < len(at) / 4:
             refusals.append("rows so alike are known only by their file's name; give it that again")
-        elif unchanged or (same_name and (related[telling].any() or not telling.any())):
-            lasting = differ[at][:, compared & related & (by_chance > 0)]
-            same_row = lasting.sum(axis=1) <= lasting.shape[1] / 2
-            rank[at] = same_row * (2 * unchanged + same_name + len(at) / (len(pairs) + 1))
+        elif not changed.any() or (same_name and (agreeing[telling].any() or not telling.any())):
+            same_row = differ[at][:, agreeing].sum(axis=1) <= agreeing.sum() / 2
+            pairs.loc[at[same_row], _MERITS] = int(not changed.any()), int(same_name), len(at)
         else:
-            changed = quoted(names[compared & (change > _UNCHANGED)].tolist())
             remedy = "if they are the same items, pass --ignore with those columns"
-            refusals.append(f"rows like them differ in {changed}; {remedy}")
+            refusals.append(f"rows like them differ in {quoted(names[changed].tolist())}; {remedy}")
 
-    pairs = pairs.assign(rank=rank, differences=differ.sum(axis=1))[rank > 0]
-    pairs = pairs.sort_values("rank", ascending=False, kind="stable").drop_duplicates("entry")
+    pairs = pairs[pairs["rows in common"] > 0]
+    pairs = pairs.sort_values(_MERITS, ascending=False, kind="stable").drop_duplicates("entry")
     salts = pairs.groupby("file")["salt"].first()
     pairs = pairs[pairs["salt"] == pairs["file"].map(salts)]  # a file is one of two twins, not both
     rows["salt"] = identities.salts(rows, salts.to_dict())[rows["file"]]
-    labels = _among_copies(entries, pairs, rows, has_id=bool(design.columns(ID)))
+    labels = _among_copies(entries, pairs, rows, has_id=bool(numbering.columns(ID)))
 
     edits = differ[pairs.index] & compared
     edited = [entries[e] for e in sorted(pairs["entry"][edits.any(axis=1)]) if entries[e] in labels]
     text = f"kept, although their rows have changed in {quoted(names[edits.any(axis=0)].tolist())}"
     notify_of(edited, "edited rows", text)
-    return Matched(design, rows, labels, refusals)
+    return Matched(numbering, rows, labels, refusals)
 
 
 def _nearest_rows(
@@ -119,7 +123,10 @@ def _collision_probability(values: np.ndarray) -> float:
 def _among_copies(
     entries: Sequence[Entry], pairs: pd.DataFrame, rows: pd.DataFrame, has_id: bool
 ) -> dict[Entry, int]:
-    """Give each label to its own copy of its row; or if some were deleted, to one that is free."""
+    """Give each label to its own copy of its row; or if some were deleted, to one that is free.
+
+    Tickets that name the same id, or the same copy with the same cells, may share a row.
+    """
     copies = rows[np.isin(rows["identity"], pairs["identity"])].groupby(["file", "identity"]).groups
     owners: dict[int, Any] = {}
     labels = {}

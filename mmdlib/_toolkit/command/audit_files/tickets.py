@@ -42,7 +42,7 @@ class Ticket:
     seed: int
     salt: int  # differs between files that have the same rows or ids
     file: str  # a digest of the file's name
-    columns: str  # the `encoded` columns of its `Design`
+    columns: str  # the `encoded` columns of its `Numbering`
     checks: str  # three hexadecimal digits for each of its `identities.details`
 
     def __str__(self) -> str:
@@ -60,7 +60,7 @@ def parse(text: str) -> Ticket | None:
 
 
 @dataclass(frozen=True)
-class Design:
+class Numbering:
     """The seed and the columns that give each row its permanent random number."""
 
     seed: int

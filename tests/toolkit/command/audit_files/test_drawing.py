@@ -2,6 +2,8 @@
 
 import json
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -146,7 +148,7 @@ def test_the_many_labels_of_a_small_shop_do_not_sway_the_one_that_it_joins(desk,
     desk.draw(f"--by shop {named}")
     desk.save(shops.assign(shop="north"))
     found = desk.spam("--by shop").loc["north"]
-    assert found.lower < 0.125 < found.upper < 0.3 and "sample ends before" in desk.err
+    assert found.lower < 0.125 < found.upper < 0.3 and "off from the random sample" in desk.err
 
 
 @pytest.mark.parametrize("second", ["--seed 1", "--id id", "--id id --audit a.csv"])
@@ -175,6 +177,27 @@ def test_labels_in_the_file_itself_are_a_random_sample_that_can_be_topped_up(des
     same(desk.spam("--label gold --audit new.csv"), MODEL.estimate(rows, audit=audit))
     desk.spam("--label gold")
     assert "give this file as --audit too" in desk.err
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_own_labels_that_miss_a_whole_month_put_the_total_in_doubt(desk, late):
+    rows = pd.concat([QUARTER, APRIL], ignore_index=True)
+    sampled = (rows.index % 5 == 0) & ~(late & rows.id.isin(APRIL.id))
+    desk.save(rows.assign(gold=rows.answer.where(sampled)))
+    out = desk.run("estimate", f"--label gold {MONTHLY} --total --format json")
+    doubtful = pd.read_json(io.StringIO(out)).groupby("group").doubtful.any()
+    assert doubtful["total"] == late and not doubtful["2024-01"]
+    assert ("a file of their own" in desk.err) == late
+
+
+def test_a_label_may_be_pasted_into_the_file_but_not_contradicted_there(desk, labels_used):
+    sheet = desk.draw("--budget 50 --id id")
+    pasted = QUARTER.assign(label=audited(QUARTER, sheet))
+    desk.save(pasted)
+    desk.spam("--audit new.csv")
+    assert len(labels_used) == 50
+    desk.save(pasted.replace({"label": {"spam": "ham"}}))
+    assert "different labels" in desk.refusal("estimate", "--audit a.csv --audit new.csv")
 
 
 def test_guesses_of_a_class_that_no_label_met_are_said_to_be_left_out(desk):

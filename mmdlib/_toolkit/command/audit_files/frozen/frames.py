@@ -16,13 +16,16 @@ import pandas as pd
 
 from mmdlib._toolkit.command.audit_files import hashes, tickets
 from mmdlib._toolkit.command.audit_files.frozen.tickets import FirstTicket, of_cells, of_sizes
-from mmdlib._toolkit.command.audit_files.rows import check_ids, files_at, read_groups, read_rows
+from mmdlib._toolkit.command.audit_files.identities import check_ids
 from mmdlib._toolkit.command.audit_files.sheets import Entry
-from mmdlib._toolkit.command.audit_files.tickets import CHECK, ID, WEIGHT, Design
+from mmdlib._toolkit.command.audit_files.tickets import CHECK, ID, WEIGHT, Numbering
 from mmdlib._toolkit.command.files.opening import Table
+from mmdlib._toolkit.command.rows import files_at, hash_groups, read_rows
 from mmdlib._toolkit.tables.blocks import read_weights
 from mmdlib._toolkit.tables.classes import spelling
 from mmdlib._toolkit.tables.context import Context
+
+_WEIGHT = 0  # a label that no column of a file has
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +44,7 @@ class Match:
     """
 
     entry: Entry
-    row: Any  # a record of `Survey.rows`
+    row: Any  # a record of `HashedRows.rows`
     frame: Frame
     stratum: Hashable
     intact: bool = True
@@ -51,30 +54,34 @@ class Match:
         return self.entry.ticket
 
 
-class Survey:
-    """Each row's hash, group and weight under the columns of one draw."""
+class HashedRows:
+    """Each row's hash, group and weight under the columns of one draw.
 
-    def __init__(self, tables: list[Table], design: Design) -> None:
-        self._has_id = bool(design.columns(ID))
+    A row's hash is that of its id or else its position, of its checked cells, and of its weight.
+    A frame's digest is that of its size and of a sum over its rows, so their order does not count.
+    """
+
+    def __init__(self, tables: list[Table], numbering: Numbering) -> None:
+        ids, checks = numbering.columns(ID), numbering.columns(CHECK)
+        needed, self._has_id = [name for _, name in numbering.roles], bool(ids)
 
         def read(chunk: pd.DataFrame, context: Context) -> dict[Any, Any]:
-            columns: dict[Any, Any] = dict.fromkeys(design.columns(CHECK, ID), np.uint64(0))
-            if not {name for _, name in design.roles} <= set(chunk):
-                return columns | {0: 0.0}
-            columns |= {n: hashes.of_ids(chunk[n], context) for n in design.columns(ID)}
-            columns |= {n: of_cells(chunk[n], context) for n in design.columns(CHECK)}
-            weights = [read_weights(chunk, n, context) for n in design.columns(WEIGHT)]
-            return columns | {0: weights[0] if weights else 1.0}
+            if not set(needed) <= set(chunk):  # this file was no part of the draw
+                return {**dict.fromkeys(ids + checks, np.uint64(0)), _WEIGHT: 0.0}
+            columns = {name: hashes.of_ids(chunk[name], context) for name in ids}
+            columns |= {name: of_cells(chunk[name], context) for name in checks}
+            weights = [read_weights(chunk, name, context) for name in numbering.columns(WEIGHT)]
+            return {**columns, _WEIGHT: weights[0] if weights else 1.0}
 
-        parts = read_rows(tables, [name for _, name in design.roles], read)
-        rows = pd.DataFrame({"file": files_at(parts.index), "weight": parts[0]})
+        parts = read_rows(tables, needed, read)
+        rows = pd.DataFrame({"file": files_at(parts.index), "weight": parts[_WEIGHT]})
         rows["position"] = rows.groupby("file").cumcount()
-        rows["group"] = read_groups(tables, tickets.grouping_of(design.roles))
+        rows["group"] = hash_groups(tables, tickets.grouping_of(numbering.roles))
         names = pd.util.hash_array(rows["position"].to_numpy())
-        for column in design.columns(ID):
+        for column in ids:
             check_ids(tables, column, parts[column][parts[column] > 0])
             names = parts[column].to_numpy()
-        fingerprint = [parts[column].to_numpy() for column in design.columns(CHECK)]
+        fingerprint = [parts[column].to_numpy() for column in checks]
         hashed = hashes.combined([names, *fingerprint, of_sizes(rows["weight"].to_numpy())])
         self._terms = ((names if self._has_id else hashed) >> 32).astype(np.int64)
         self.rows = rows.assign(row_hash=hashed >> 16, place=np.arange(len(rows)))
@@ -90,21 +97,21 @@ class Survey:
         return Frame(rows, hashes.code(7, len(rows), self._terms[rows].sum()))
 
     def matches(self, entries: Sequence[Entry], first_digests: Sequence[str]) -> list[list[Match]]:
-        """For each entry, the rows that it could mean: at most one in each file."""
+        """For each entry, the rows that it could mean: at most one in each file.
+
+        `first_digests` are those of the files under version 1.
+        """
         wanted = np.array([entry.ticket.row_hash for entry in entries], np.uint64)
         found = defaultdict(list)
         for row in self.rows[np.isin(self.rows["row_hash"], wanted)].itertuples():
             found[row.row_hash].append(row)
         return [
-            list(
-                filter(
-                    None, (self._match(e, row, first_digests) for row in found[e.ticket.row_hash])
-                )
-            )
+            [m for row in found[e.ticket.row_hash] if (m := self._match(e, row, first_digests))]
             for e in entries
         ]
 
     def _match(self, entry: Entry, row: Any, first_digests: Sequence[str]) -> Match | None:
+        """The match in the widest frame that is intact. Without an id, its file must be intact."""
         ticket, group = entry.ticket, self._frame((row.file, row.group), None)
         if isinstance(ticket, FirstTicket):
             belongs = ticket.belongs_to(first_digests[row.file])
@@ -131,7 +138,7 @@ def in_own_files(found: list[list[Match]], guesses: pd.Series, files: int) -> li
     and a guess that agrees with the label. Failing that, files are taken in the order of the draw.
     """
     found = list(filter(None, found))
-    drawn_from = Counter[str]()
+    drawn_from = Counter[str]()  # the number of files in each draw
     for match, *_ in found:
         drawn_from[match.ticket.draw] = max(drawn_from[match.ticket.draw], match.ticket.file)
 
@@ -148,6 +155,7 @@ def in_own_files(found: list[list[Match]], guesses: pd.Series, files: int) -> li
     }
 
     def best(rivals: list[Match]) -> Match:
+        """The one whose evidence leads by 2.5 / √n, for a source of n tickets."""
         scores = [evidence[source(m), m.row.file] for m in rivals]
         least = max(scores) - 2.5 / min(listed[source(m)] for m in rivals) ** 0.5
         close = [m for m, score in zip(rivals, scores, strict=True) if score > least]
@@ -162,6 +170,7 @@ def in_own_files(found: list[list[Match]], guesses: pd.Series, files: int) -> li
             )
         return close[0]
 
+    # Each ticket takes its best file, and then each file its best source among twins.
     matches = list(map(best, found))
     twins: dict[Hashable, dict[int, Match]] = defaultdict(dict)
     for m in matches:

@@ -15,14 +15,14 @@ import pandas as pd
 
 from mmdlib._arrays import Array
 from mmdlib._toolkit.command.audit_files import tickets
-from mmdlib._toolkit.command.audit_files.frozen.frames import Frame, Match, Survey, in_own_files
+from mmdlib._toolkit.command.audit_files.frozen.frames import Frame, HashedRows, Match, in_own_files
 from mmdlib._toolkit.command.audit_files.frozen.tickets import FirstTicket, first_digest
-from mmdlib._toolkit.command.audit_files.rows import read_rows
 from mmdlib._toolkit.command.audit_files.sheets import Entry
 from mmdlib._toolkit.command.files.opening import Table, errors_about
 from mmdlib._toolkit.command.grouping import Grouping
 from mmdlib._toolkit.command.learning import Labelled
 from mmdlib._toolkit.command.options import Options
+from mmdlib._toolkit.command.rows import read_rows
 from mmdlib._toolkit.inference.inclusion import inclusion
 from mmdlib._toolkit.notices import Notice, notify
 from mmdlib._toolkit.tables import cells
@@ -44,7 +44,7 @@ _SKIPPED = Notice(
 
 
 @dataclass(frozen=True)
-class Reading:
+class OldLabels:
     """The address of each label; each row's chance; and the addresses that each doubt concerns."""
 
     labels: dict[Entry, int]
@@ -54,7 +54,8 @@ class Reading:
 
 def read_old_audits(
     entries: Sequence[Entry], options: Options, labelled: Labelled | None, tables: list[Table]
-) -> Reading:
+) -> OldLabels:
+    """Set the entries of versions 1 and 2 against the tables."""
     headers = [name for table in tables for name in table.header]
     asked, by_roles = Grouping.find(options, tables[0]), defaultdict(list)
     first_digests: list[str] = []
@@ -72,21 +73,21 @@ def read_old_audits(
                 roles = tickets.roles_of(entry.ticket.grouping(asked))
         by_roles[roles].append(entry)
 
-    surveys = {roles: Survey(tables, tickets.Design(0, "", roles)) for roles in by_roles}
-    found = [m for r, own in by_roles.items() for m in surveys[r].matches(own, first_digests)]
+    hashed = {roles: HashedRows(tables, tickets.Numbering(0, "", roles)) for roles in by_roles}
+    found = [m for r, own in by_roles.items() for m in hashed[r].matches(own, first_digests)]
     guesses = _guesses(tables, options.guesses, [m.row.Index for own in found for m in own])
     matches = _without_replaced(in_own_files(found, guesses, len(tables)))
     filled = [match for match in matches if match.entry.label is not None]
     by_place = {match.row.place: match for match in filled}
     lost = set(entries) - {match.entry for match in matches}
 
-    weights = pd.concat([survey.rows["weight"] for survey in surveys.values()], axis=1).max(axis=1)
+    weights = pd.concat([one.rows["weight"] for one in hashed.values()], axis=1).max(axis=1)
     chances = _chances(matches, list(by_place.values()), weights.to_numpy())
     doubted = {
         _CHANGED: {match.frame for match in matches if not match.intact},
         _SKIPPED: _skipped(matches, by_place, [entry.ticket for entry in lost]),
     }
-    return Reading(
+    return OldLabels(
         {match.entry: match.row.Index for match in filled},
         pd.Series(chances, weights.index),
         {
@@ -98,11 +99,12 @@ def read_old_audits(
 
 
 def _guesses(tables: list[Table], names: list[str], addresses: list[int]) -> pd.Series:
+    """The guessed class at some addresses, if one column holds it."""
     if len(names) != 1:
         return pd.Series()
-    return read_rows(tables, names, lambda c, _: {0: cells.each(c[names[0]], spelling)}, addresses)[
-        0
-    ]
+    [name] = names
+    spelt = read_rows(tables, names, lambda c, _: {name: cells.each(c[name], spelling)}, addresses)
+    return spelt[name]
 
 
 def _without_replaced(matches: list[Match]) -> list[Match]:
@@ -125,10 +127,10 @@ def _chances(matches: list[Match], labels: list[Match], weights: Array) -> Array
     frames = defaultdict(set)
     for match in matches:
         frames[match.stratum].add(match.frame)
+    # Each draw adds a random tag to its rows, so two rows have one sum if they share their draws.
     strata = np.zeros(len(weights), np.uint64)
-    for tag, own in zip(
-        pd.util.hash_array(np.arange(len(frames)) + 1), frames.values(), strict=True
-    ):
+    tags = pd.util.hash_array(np.arange(len(frames)) + 1)
+    for tag, own in zip(tags, frames.values(), strict=True):
         strata[np.unique(np.concatenate([frame.rows for frame in own]))] += tag
 
     chances, members = np.zeros(len(weights)), pd.Series(strata).groupby(strata).indices
@@ -147,8 +149,10 @@ def _chances(matches: list[Match], labels: list[Match], weights: Array) -> Array
 def _skipped(matches: list[Match], labelled: Container[int], lost: list[Any]) -> set[Frame]:
     """The frames in which too many of the places before the last label have none.
 
-    Places are counted in each group under `--rows`, and in the whole draw under `--budget`. A row
-    that was edited counts as skipped. One whose group is gone, or is in another file, does not.
+    Places are counted in a *scope*: each group under `--rows`, and the whole draw under `--budget`.
+    With s skips up to the last label at place k, a scope is doubted if s > 2 + k / 5; or if
+    s > k / 10, and Σ (s - k / 10) > 1 over its draw. A row that was edited counts as skipped. One
+    whose group is gone, or is in another file, does not. Version 1 recorded no places.
     """
     matches = [match for match in matches if match.ticket.draw]
     intact = {_group_then(match.ticket) for match in matches if match.intact}
@@ -173,7 +177,7 @@ def _skipped(matches: list[Match], labelled: Container[int], lost: list[Any]) ->
     if total := sum(skips.values()):
         text = f"the audit skips {counted(total, 'row')} before its last label"
         notify("skipped rows", f"{text}; if those were the hard ones, the estimates are biased")
-    excess = Counter[str]()  # over a tenth, in each draw
+    excess = Counter[str]()  # 10 Σ (s - k / 10), in each draw
     for scope, count in skips.items():
         excess[scope[0]] += 10 * count - last[scope]
     return {
@@ -185,4 +189,5 @@ def _skipped(matches: list[Match], labelled: Container[int], lost: list[Any]) ->
 
 
 def _group_then(ticket: Any) -> tuple[str, int, str]:
+    """What names a ticket's group as it was at the draw."""
     return ticket.draw, ticket.file, ticket.group_digest

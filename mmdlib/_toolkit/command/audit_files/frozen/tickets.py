@@ -55,7 +55,8 @@ class FirstTicket:
 
     row: int
     check: str
-    design: str
+    groups_code: str
+    # It has none of these fields of version 2.
     kind = draw = columns = file_digest = ""
     file = file_size = 0
 
@@ -73,7 +74,7 @@ class FirstTicket:
         for by, every in product(subsets, [None, *PERIODS]):
             clock = asked.clock if every and asked.clock in by else None
             names = sorted(f"{key(name)}/{every if name == clock else ''}" for name in by)
-            if self.design == (f"-by{_hex(*names)[:4]}" if by else ""):
+            if self.groups_code == (f"-by{_hex(*names)[:4]}" if by else ""):
                 return Grouping(list(by), every if clock else None, clock)
         raise ValueError(
             "these rows were drawn group by group, and are no fair sample of other groups; give "
