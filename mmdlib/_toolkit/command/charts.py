@@ -152,21 +152,21 @@ def panels(results: Results, label: str, most: int = MOST_MARKS) -> list[Panel]:
         classes = ranked_classes(results)[:most]
         marks = [replace(m, name=y) for y in classes for m in shares(results, [part], y)]
         return [Panel(f"{results.options.label} in {results.phrase(part)}", marks)]
-    marks = _chosen(shares(results, results.parts, label), most)
+    marks = _most_telling(shares(results, results.parts, label), most)
     names = [mark.name for mark in marks]
     in_order = calendar_order(names) or all(re.search(r"\d", name) for name in names[:-1])
     if len(marks) > 8 and len(results.options.by) < 2 and not in_order:
         marks.sort(key=lambda mark: -mark.value)
     total = share(results, results.total, label) if results.total else None
     found = [Panel(f"{class_title(results, label)}, by {results.set_heading}", marks, total)]
-    if gaps := _chosen(differences(results, results.compared, label), most):
+    if gaps := _most_telling(differences(results, results.compared, label), most):
         against = results.without_folders(results.options.against)
         title = f"{class_title(results, label)}, minus that for {against}, in points"
         found.append(Panel(title, gaps))
     return found
 
 
-def _chosen(marks: list[Mark], most: int) -> list[Mark]:
+def _most_telling(marks: list[Mark], most: int) -> list[Mark]:
     """Those that differ from the total and then the largest, in their own order."""
     kept = set(sorted(marks, key=lambda mark: (not mark.side, -mark.part.estimate.rows))[:most])
     return [mark for mark in marks if mark in kept]

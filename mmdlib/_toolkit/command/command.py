@@ -82,7 +82,7 @@ def _estimate(options: Options) -> int:
 
 def _as_text(results: "Results", form: str) -> str:
     if form == "html":
-        from mmdlib._toolkit.command.report import as_html
+        from mmdlib._toolkit.command.report.page import as_html
 
         return as_html(results)
     from mmdlib._toolkit.command.output import as_csv, as_json, as_table

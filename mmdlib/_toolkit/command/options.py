@@ -48,14 +48,11 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _fraction(example: str) -> Any:
-    def fraction(text: str) -> float:
-        with contextlib.suppress(ValueError):
-            if 0 < float(text) < 1:
-                return float(text)
-        raise argparse.ArgumentTypeError(f"give a number between 0 and 1, such as {example}")
-
-    return fraction
+def _fraction(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) < 1:
+            return float(text)
+    raise argparse.ArgumentTypeError("give a number between 0 and 1, such as 0.95 for 95%")
 
 
 def _column(text: str) -> str:
@@ -95,6 +92,9 @@ def _add_shared(parser: argparse.ArgumentParser) -> None:
     meaning = "no labelled file: start from this column of guessed labels, such as a language "
     meaning += "model's; repeat it for columns of probabilities"
     add("--guesses", metavar="COLUMN", **repeated, help=meaning)
+    meaning = "the labels so far: a file from mmdlib audit, filled in; may be repeated"
+    add("--audit", metavar="FILE", **repeated, help=meaning)
+    add("--level", type=_fraction, default=0.95, help="of the intervals (default: 0.95)")
 
     add = parser.add_argument_group("groups, weights and ids").add_argument
     add("--by", metavar="COLUMN", **repeated, help="take each group by itself; may be repeated")
@@ -132,12 +132,9 @@ def _add_estimate(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what to estimate").add_argument
     add("--against", metavar="GROUP", help="compare each group, or each file, with this one")
     add("--total", action="store_true", help="add the total, and say which groups differ from it")
-    meaning = "a file from mmdlib audit, with labels filled in; may be repeated"
-    add("--audit", metavar="FILE", action="append", default=[], help=meaning)
     add("--pool", action="store_true", help="let the groups borrow from each other's audit")
     meaning = "the share in the population that the rows were sampled from"
     add("--population", action="store_true", help=meaning)
-    add("--level", type=_fraction("0.95"), default=0.95, help="of the intervals (default: 0.95)")
 
     add = parser.add_argument_group("output").add_argument
     meaning = "(default: what the name of --output ends in, or table)"
@@ -150,19 +147,12 @@ def _add_estimate(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_audit(parser: argparse.ArgumentParser) -> None:
-    sizes = parser.add_argument_group("how many rows")
-    add = sizes.add_mutually_exclusive_group().add_argument
-    add(
-        "--budget", metavar="N", type=_count, help="so many in all; serves the total and any groups"
-    )
+    add = parser.add_argument_group("how many rows").add_mutually_exclusive_group().add_argument
+    add("--budget", metavar="N", type=_count, help="so many in all, counting those of --audit")
     meaning = "as many as give each share of the total this half-width, such as 0.03"
-    add("--within", metavar="H", type=_fraction("0.03"), help=meaning)
+    add("--within", metavar="H", type=_fraction, help=meaning)
     meaning = f"so many in each file and group (default: {AUDIT_ROWS})"
     add("--rows", "-n", metavar="N", type=_count, help=meaning)
-    add = sizes.add_argument
-    meaning = "the labels so far, which count: list only the rows still needed; may be repeated"
-    add("--audit", metavar="FILE", action="append", default=[], help=meaning)
-    add("--level", type=_fraction("0.95"), default=0.95, help="for --within (default: 0.95)")
 
     add = parser.add_argument_group("output").add_argument
     meaning = "a .csv or .xlsx file (default: CSV on standard output)"

@@ -47,8 +47,8 @@ def save_plot(results: Results, path: Path) -> bool:
 
 
 def _draw(results: Results) -> Figure:
-    classes = charts.charted_classes(results)[: None if results.parts[1:] else 1]
-    classes = classes[: max(1, charts.MOST_TRENDS // max(len(charts.series(results)), 1))]
+    most = charts.MOST_TRENDS // max(len(charts.series(results)), 1) if results.parts[1:] else 1
+    classes = charts.charted_classes(results)[: max(most, 1)]
     trends = [(label, trend) for label in classes for trend in charts.trends(results, label)]
     panels = [] if trends else [p for label in classes for p in charts.panels(results, label)]
 
@@ -90,11 +90,8 @@ def _draw_panel(ax: Axes, panel: Panel) -> None:
     ticks = charts.extent(marks)
     ax.set_yticks(range(len(marks)), [shortened(mark.name, 30) for mark in marks])
     ax.set_xticks(ticks, [f"{100 * tick:g}{'' if signed else '%'}" for tick in ticks])
-    ax.set(
-        xlim=(ticks[0], ticks[-1]),
-        ylim=(len(marks) - 0.5, -0.5),
-        title=shortened(panel.title, 50),
-    )
+    ax.set(xlim=(ticks[0], ticks[-1]), ylim=(len(marks) - 0.5, -0.5))
+    ax.set_title(shortened(panel.title, 50))
     ax.set_xlabel("difference, in points" if signed else "share")
     ax.grid()
 

@@ -24,7 +24,8 @@ def against_total(
     """
     higher = groups.ratios > total.ratios
     group = _inverse_count(groups.ratios, np.where(higher, groups.lower, groups.upper), level)
-    # The model's gain is judged from the same few labels, so only half of m_g − audited counts.
+    # `group` and `whole` are 1 / m_g and 1 / m. The model's gain is judged from the same few
+    # labels, so m_g is cut to at most (m_g + audited) / 2.
     group = np.maximum(group, 2 * group / (1 + audited * group)) + 1 / rows
     whole = _inverse_count(total.ratios, np.where(higher, total.upper, total.lower), level)
     labels = 1 / (np.maximum(1 - 2 * portions, 0) * group + whole + portions / rows)

@@ -89,10 +89,10 @@ def pooled_shares(groups: Tallies, level: float) -> tuple[Shares, Array]:
     if len(classes) == 2:  # where one class may be absent, the other may be all
         lower, upper = np.minimum(lower, 1 - upper[:, ::-1]), np.maximum(upper, 1 - lower[:, ::-1])
     middle = (middle + 1e-12) / np.sum(middle + 1e-12, axis=1, keepdims=True)
-    rest = groups.unlabelled[:, :1].sum(axis=2)
+    unlabelled = groups.unlabelled[:, :1].sum(axis=2)
     parts = np.clip([middle, np.minimum(lower, middle), np.maximum(upper, middle)], 0, 1)
     rounding = np.array([0, -1e-12, 1e-12])[:, None, None]  # a limit may be the truth exactly
-    return Shares(*np.clip(groups.known + rest * parts + rounding, 0, 1)), pvalues
+    return Shares(*np.clip(groups.known + unlabelled * parts + rounding, 0, 1)), pvalues
 
 
 def _recalibrated(groups: Tallies) -> Array:
@@ -122,7 +122,7 @@ def _hyperposterior(log_evidence: Array) -> Array:
 
 
 @cache
-def _scatter() -> Array:
+def _offset_given_centre() -> Array:
     """Return P(offset | τ, ω, centre), of shape (τ, ω, offsets, centres)."""
     edges = np.r_[-np.inf, OFFSETS[1:] - _STEP / 2, np.inf]  # the ends hold the tails
     standardised = np.subtract.outer(edges, OFFSETS) / _TAU[:, None, None]
@@ -150,41 +150,41 @@ class _OneClass:
     def log_evidence(self) -> Array:
         """Return the log-likelihood of all the labels, of shape (τ, ω, β, a)."""
         evidence = np.empty((len(_TAU), len(_ABSENT), len(_BETA), len(_A)))
-        for kind in np.ndindex(evidence.shape[:2]):
-            by_centre = np.log(self.likelihood @ _scatter()[kind])
-            evidence[kind] = by_centre.ravel()[self.places].sum(axis=0)
+        for tau_omega in np.ndindex(evidence.shape[:2]):
+            by_centre = np.log(self.likelihood @ _offset_given_centre()[tau_omega])
+            evidence[tau_omega] = by_centre.ravel()[self.places].sum(axis=0)
         return evidence
 
     def prior(self, hyperposterior: Array) -> Array:
         """Return what the *other* groups' labels say of each offset, of shape (G, offsets)."""
         prior = np.zeros_like(self.likelihood)
-        for kind in zip(*np.nonzero(hyperposterior.sum(axis=(2, 3)) > 1e-6), strict=True):
-            weights, scatter = hyperposterior[kind], _scatter()[kind]
+        for tau_omega in zip(*np.nonzero(hyperposterior.sum(axis=(2, 3)) > 1e-6), strict=True):
+            weights, conditional = hyperposterior[tau_omega], _offset_given_centre()[tau_omega]
             spread = np.broadcast_to(weights, self.places.shape).ravel()
             centres = np.bincount(self.places.ravel(), spread, prior.size).reshape(prior.shape)
-            prior += (centres / (self.likelihood @ scatter)) @ scatter.T
+            prior += (centres / (self.likelihood @ conditional)) @ conditional.T
         return prior / prior.sum(axis=1, keepdims=True)
 
     def unlabelled_share(self, prior: Array, level: float) -> list[Array]:
         """Return the median and the limits of the class's share among the rows with no label.
 
-        The share rises with the offset, so their quantiles correspond. The luck of the rows is
+        The share rises with the offset, so their quantiles correspond. The rows' binomial error is
         added in quadrature, and a limit is rounded to whole rows, so that it can reach 0.
         """
         posterior, rows = prior * self.likelihood, np.maximum(self.unlabelled_rows, 1)
         weights = self.unlabelled / (self.unlabelled.sum(axis=1, keepdims=True) + 1e-300)
         curves = np.array([weights @ self.chance, weights @ (self.chance * (1 - self.chance))])
-        median, usual = _at_quantile(0.5, posterior, curves)
+        median, median_variance = _at_quantile(0.5, posterior, curves)
         found = [median]
         for q in ((1 - level) / 2, (1 + level) / 2):
             mean, variance = _at_quantile(q, posterior, curves)
-            luck = special.ndtri(q) * np.sqrt((variance + usual) / 2 / rows)
-            limit = median + np.sign(q - 0.5) * np.hypot(mean - median, luck)
+            binomial = special.ndtri(q) * np.sqrt((variance + median_variance) / 2 / rows)
+            limit = median + np.sign(q - 0.5) * np.hypot(mean - median, binomial)
             found.append(np.rint(limit * rows) / rows)
         return found
 
     def pvalues(self, prior: Array) -> Array:
-        """Return how often the pool expects as few hits as each group has, or as many; doubled."""
+        """Return 2 min(P(H ≤ h), P(H ≥ h)) for each group's hits h, under its `prior`."""
         audited = self.hits + self.misses
         surplus = self.hits.sum(axis=1, keepdims=True) - audited @ self.chance
         deviation = np.sqrt(audited @ (self.chance * (1 - self.chance)) + 1e-12)

@@ -93,6 +93,7 @@ class Sheet:
 
 
 def _shown(cell: str) -> str:
+    """Text that keeps its line breaks, steers nothing, and fits in a cell."""
     return cut_to_cell("\n".join(map(printable, cell.splitlines())))
 
 
@@ -189,6 +190,7 @@ def _may_hold_labels(path: Path, label: str | None, unless: str | None) -> bool:
 
 
 def _is_untouched(path: Path) -> bool:
+    """Whether this is an audit file in which every row still matches its seal."""
     rows: Sequence[Sequence[Any]]
     if zipfile.is_zipfile(path):
         from openpyxl import load_workbook

@@ -80,9 +80,8 @@ def _difference(results: Results, label: str, numbers: Numbers) -> list[object]:
     if len(results.compared) != 1 or not gaps:
         return []
     [gap] = gaps
-    one, other = (
-        user_text(results.spoken(part or gap.part)) for part in (gap.part, gap.part.baseline)
-    )
+    assert gap.part.baseline
+    one, other = user_text(results.spoken(gap.part)), user_text(results.spoken(gap.part.baseline))
     return [
         ["The share for ", one, " minus that for ", other, f" is {numbers.points(gap.value)} "],
         f"points ({results.level} interval: {numbers.interval(gap)})",

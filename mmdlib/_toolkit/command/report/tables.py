@@ -12,7 +12,9 @@ _MOST_CELLS = 5_000
 
 def section(results: Results, numbers: Numbers) -> list[object]:
     """A table for each class, narrow enough for a phone. Only a short first one is unfolded."""
-    classes = charts.ranked_classes(results)[: None if results.parts[1:] else 1]
+    classes = charts.ranked_classes(results)
+    if len(results.parts) == 1:  # its one table has all the classes
+        del classes[1:]
     most = max(1, _MOST_CELLS // len(classes))
     tables: list[object] = []
     for place, label in enumerate(classes):

@@ -1,8 +1,7 @@
 """Draws and top-ups, and the chances that their labels get."""
 
-import json
-
 import io
+import json
 
 import numpy as np
 import pandas as pd

@@ -73,7 +73,8 @@ def test_audits_and_rows_that_libreoffice_saved_give_the_librarys_answer(desk, n
 @pytest.fixture
 def stored(desk):
     """The desk, with the files of version 2 on it."""
-    shutil.copytree(STORED / "version_2", ".", dirs_exist_ok=True)
+    for path in (STORED / "version_2").glob("*.*"):
+        shutil.copy(path, ".")
     return desk
 
 
