@@ -60,7 +60,7 @@ def estimate_files(options: Options) -> Results:
     doubts = audit.doubts(grouping) if audit else {}
     doubted = [(at, steps.with_doubts(one, doubts.get(at, []))) for at, one in found]
     shared = across_groups.sharing_doubts([one for _, one in doubted])
-    parts = [Part(*at, one) for (at, _), one in zip(doubted, shared, strict=True)]
+    parts = [Part(at[0], at[1], one) for (at, _), one in zip(doubted, shared, strict=True)]
     results = Results(options, learnt, grouping, _by_calendar(parts, options.unlabelled))
     if audit:
         audit.notify_of_order()

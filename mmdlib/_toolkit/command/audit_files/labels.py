@@ -86,7 +86,8 @@ class Labels:
     def __init__(self, sheets: FilledSheets) -> None:
         options, tables = sheets.options, sheets.tables
         self.matched = [match(e, d, tables, options.ignore) for d, e in sheets.numberings.items()]
-        self.old, found = None, {}
+        self.old = None
+        found: dict[Entry, int] = {}
         if sheets.old:
             self.old = read_old_audits(sheets.old, options, sheets.labelled, tables)
             found |= self.old.labels

@@ -84,12 +84,12 @@ def test_ids_that_now_name_other_rows_are_not_believed(desk):
     assert "belongs to other rows" in desk.refusal("estimate", "--audit a.csv")
 
 
-def test_rows_that_are_numbered_afresh_are_known_by_their_other_cells(desk):
+def test_rows_that_are_numbered_afresh_are_known_by_their_other_cells(desk, labels_used):
     desk.save(QUARTER.assign(id=range(800)))
-    desk.draw("--budget 100")
-    before = desk.spam()[NUMBERS]
+    sheet = desk.draw("--budget 100")
     desk.save(QUARTER[::-1].assign(id=range(800)))
-    np.testing.assert_allclose(desk.spam()[NUMBERS], before, atol=0.005)
+    assert not desk.spam().doubtful.any()
+    assert dict(labels_used) == dict(zip(799 - sheet.id, sheet.label, strict=True))
 
 
 def test_a_later_row_with_the_same_key_does_not_take_the_label(desk, labels_used):

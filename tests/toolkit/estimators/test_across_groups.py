@@ -201,7 +201,7 @@ def test_the_prior_of_a_group_is_the_posterior_without_it():
     likelihoods = stats.binom.pmf(hits[:, 0, :, None], (hits + misses)[:, 0, :, None], chance)
     centres = one.places.reshape(3, -1) % len(pooling.OFFSETS)
     plain = 0
-    for scatter in np.concatenate(pooling._scatter()):
+    for scatter in np.concatenate(pooling._offset_given_centre()):
         others = [likelihoods[g].prod(axis=0) @ scatter[:, centres[g]] for g in (1, 2)]
         plain += scatter[:, centres[0]] @ np.prod(others, axis=0)
     assert np.allclose(fast[0], plain / plain.sum(), atol=1e-5)
