@@ -118,7 +118,8 @@ def _cause_of_loss(entry: Entry, sheets: FilledSheets, refusals: list[str]) -> s
         return "a column by which the rows are known is gone or renamed; put it back"
     if is_old:
         return "such rows are gone, were edited, or were moved in a file that had no --id"
-    return refusals[0] if refusals else f"no row has their {quoted(needed)} now"
+    gone = f"no row now has their {quoted(needed)} and most of their other cells"
+    return refusals[0] if refusals else gone
 
 
 def _own_labels(tables: list[Table], chosen: list[int], options: Options) -> pd.Series:

@@ -27,6 +27,8 @@ from mmdlib._toolkit.tables.names import key, quoted
 
 #: From these heuristic values of Cohen's κ, a column is taken to be unchanged, or just edited.
 _UNCHANGED, _EDITED = 0.8, 0.5
+#: If fewer rows than this share a key with a different row, one changed cell is just an edit.
+_MOST_AMBIGUOUS = 0.05
 #: If several files could take a source's labels, these decide, in this order.
 _MERITS = ["unchanged", "same name", "rows in common"]
 
@@ -60,6 +62,7 @@ def match(
     differ = (then != now) & (now != identities.ABSENT)
     differ[:, [key(name) in map(key, ignored) for name in names]] = False
     compared = np.isin(roles, [CHECK, GUESS])
+    keys_suffice = np.mean(rows["identity"] != rows["key"]) < _MOST_AMBIGUOUS
 
     pairs[_MERITS], pairs["differences"], refusals = 0, differ.sum(axis=1), []
     for (name, _, file), at in pairs.groupby(["name", "salt", "file"]).indices.items():
@@ -73,7 +76,8 @@ def match(
         if not same_name and pairs["key"].iloc[at].nunique() < len(at) / 4:
             refusals.append("rows so alike are known only by their file's name; give it that again")
         elif not changed.any() or (same_name and (agreeing[telling].any() or not telling.any())):
-            same_row = differ[at][:, agreeing].sum(axis=1) <= agreeing.sum() / 2
+            most_edits = max(agreeing.sum() / 2, 1 if keys_suffice else 0)
+            same_row = differ[at][:, agreeing].sum(axis=1) <= most_edits
             pairs.loc[at[same_row], _MERITS] = int(not changed.any()), int(same_name), len(at)
         else:
             remedy = "if they are the same items, pass --ignore with those columns"

@@ -78,6 +78,19 @@ def test_with_an_id_an_edited_row_keeps_its_label_with_a_notice(desk):
     assert desk.spam("--ignore views", files="later.csv")[NUMBERS].equals(before)
 
 
+@pytest.mark.parametrize(
+    ("named", "column", "value"), [("--id id", "text", "removed"), ("", "shop", "south")]
+)
+def test_the_only_cell_beside_the_key_may_change(desk, labels_used, named, column, value):
+    rows = QUARTER.assign(shop=np.arange(800) % 9)[["id", column, "llm", "answer"]]
+    desk.save(rows)
+    sheet = desk.draw(f"--budget 100 {named} --ignore llm answer")
+    changed = rows[column] == sheet[column][0]
+    desk.save(rows.assign(**{column: rows[column].astype(str).mask(changed, value)}))
+    desk.spam()
+    assert len(labels_used) == 100 and f"their rows have changed in '{column}'" in desk.err
+
+
 def test_ids_that_now_name_other_rows_are_not_believed(desk):
     desk.draw("--budget 100 --id id")
     desk.save(QUARTER.sample(frac=1, random_state=0).assign(id=QUARTER.id.to_numpy()))
