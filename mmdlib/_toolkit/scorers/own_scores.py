@@ -16,6 +16,8 @@ from mmdlib._toolkit.notices import notify, warn
 from mmdlib._toolkit.scorers.forest import with_logarithm
 from mmdlib._toolkit.tables.copies import as_matrix
 
+_COMPARED = 200  # rows, on which two fits of a classifier are put on one scale
+
 
 def check_classifier(classifier: Any) -> None:
     """Raise a ValueError unless it is a scikit-learn classifier that gives scores."""
@@ -72,12 +74,22 @@ class OwnClassifier:
         return (self._unscaled(self._model, X) - self._mean) / self._scale
 
     def _cross_fitted(self, model: Any, X: Rows, y: np.ndarray, fold: Codes) -> Array:
-        """Return each row's scores from a copy that was fitted to the other folds."""
+        """Return each row's scores from a copy that was fitted to the other folds.
+
+        A copy's scores may lie far from the final model's, next to how little they vary, as when
+        stochastic descent leaves an intercept to chance. That would pass for a change of shares.
+        So they get the final model's mean and spread, on rows that both were fitted to.
+        """
         parts = []
         for k in np.unique(fold):
             kept, held = np.flatnonzero(fold != k), np.flatnonzero(fold == k)
             fitted = clone(model).fit(take(X, kept), y[kept])
-            parts.append(self._unscaled(fitted, take(X, held)))
+            shared = take(X, kept[:: -(-len(kept) // _COMPARED)])
+            own, final = self._unscaled(fitted, shared), self._unscaled(self._model, shared)
+            spread, wanted = own.std(axis=1, keepdims=True), final.std(axis=1, keepdims=True)
+            stretch = wanted / np.where(spread > 1e-12, spread, np.inf)
+            centred = self._unscaled(fitted, take(X, held)) - own.mean(axis=1, keepdims=True)
+            parts.append(final.mean(axis=1, keepdims=True) + stretch * centred)
         return np.hstack(parts)[:, np.argsort(np.argsort(fold, kind="stable"))]
 
     def _unscaled(self, model: Any, X: Rows) -> Array:

@@ -13,7 +13,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -152,3 +152,13 @@ def test_a_search_passes_groups_on_when_asked_to():
         search = GridSearchCV(model, {"classifier__tol": [1e-4]}, cv=StratifiedKFold(2))
         search.fit(X, y, groups=np.arange(150) % 5)
     assert search.best_estimator_.scorer_.source_model is not None
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_intercept_left_to_chance_is_no_change_of_shares(seed):
+    """The probabilities are nearly constant, and vary more between fits than between rows."""
+    rng = np.random.default_rng(seed)
+    y, hidden = np.repeat([0, 1, 2], 100), np.repeat([0, 2], [700, 300])
+    X, U = (rng.normal(size=(len(each), 3)) + 3 * np.eye(3)[each] for each in (y, hidden))
+    model = AutoQuantifier(seed, classifier=SGDClassifier("log_loss", alpha=10)).fit(X, y)
+    np.testing.assert_allclose(model.predict(U), [0.7, 0, 0.3], atol=0.05)
