@@ -206,7 +206,8 @@ for name, estimates in {"matching": matched, "remedy 1": by_misfit(X, y, U)[0]}.
 # ### Which columns count
 #
 # Real drift is often far from isotropic. A new export may change one column that has nothing to do with the class. The misfit is then large, yet the matched estimate is unharmed, and moving it would add error.
-# So the library measures $\delta$ on columns that are weighted by how closely they are related to the class, and gives an unrelated column no weight. {ref}`The safeguards <safeguards-drift>` have the formula.
+# So the library measures $\delta$ on columns that are weighted by how closely they are related to the class, and gives an unrelated column no weight.
+# The unrelated columns still bear on the interval: if most columns have moved, the relevant ones have probably moved too. {ref}`The safeguards <safeguards-drift>` have the formulas.
 #
 # The figure shows the library at work, on classes that differ in the horizontal column alone. Moving straight up is drift in an unrelated column: it widens the interval, but the estimate stays near the truth.
 # The other two kinds move the horizontal column too. Most of that drift lies along the segment, where it cannot be seen, so the interval can miss.
@@ -505,19 +506,24 @@ prose(losses["covers, remedy 2"][1] < 0.92, "its intervals cover too seldom")
 # ### When few columns are relevant
 #
 # Remedy 1 infers the hidden drift from the visible, and that needs several relevant columns. With only one, nearly all of its drift lies along the segment.
-# We put the whole gap into one column, and let every column drift as before.
+# We put the whole gap into one column. First every column drifts as before, and then that column alone.
 
 # %%
 *narrow_rows, narrow_U, narrow_truth = simulate(rng, relevant=1)
-narrow = assess(fit_three(*narrow_rows), narrow_U, narrow_truth)
-table(narrow, {"covers": ".0%"})
+model = {"By misfit": fit_three(*narrow_rows)["By misfit"]}
+alone = narrow_U.copy()
+alone[..., 1:] -= alone[..., 1:].mean(axis=1, keepdims=True)  # undo the other columns' offsets
+cases = {"every column drifts": narrow_U, "the relevant one alone": alone}
+narrow = pd.concat(assess(model, sets, narrow_truth) for sets in cases.values())
+table(narrow.set_axis(list(cases)), {"covers": ".0%"})
 
 # %% tags=["remove-cell"]
-glue("drift-flat", narrow.covers["By misfit"], ".0%")
-prose(narrow.covers["By misfit"] < 0.9, "The intervals of remedy 1 now cover only")
+glue("drift-flat-all", narrow.covers.iloc[0], ".0%")
+glue("drift-flat", narrow.covers.iloc[1], ".0%")
+prose(narrow.covers.iloc[1] < 0.8 < narrow.covers.iloc[0], "and they cover only")
 
 # %% [markdown]
-# The intervals of remedy 1 now cover only {glue:text}`drift-flat` of the time. The drift in the other columns would have been a good guide here, because the simulation is isotropic. Ignoring it is the price of not reacting to an unrelated column.
+# When every column drifts, the unrelated ones show how large the drift is, and the intervals of remedy 1 cover {glue:text}`drift-flat-all` of the time. When the relevant column drifts alone, little shows, and they cover only {glue:text}`drift-flat`.
 #
 # (drift-same-sources)=
 # ### When the rows are not one new source

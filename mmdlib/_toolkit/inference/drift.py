@@ -74,13 +74,15 @@ def caution(matched: Array, labelled: Array, variance: Array) -> float:
     return reach**2 / (reach**2 + np.sum((matched - labelled) ** 2)) if reach else 0.0
 
 
-def interval_excess(relevant: float, overall: float) -> float:
+def interval_excess(relevant: float, overall: float, typical: float) -> float:
     """Return the δ² of the interval, from the misfits in the `relevant` columns and in them all.
 
-    Drift in a few columns is mostly hidden, so the overall misfit counts, up to `MOST_TIMES` the
-    relevant one. And a model reads a little into any column, so its `LEAST_PART` always counts.
+    Drift in a few columns is mostly hidden. So the overall misfit counts, up to `MOST_TIMES` the
+    relevant one, or up to the squared drift of a `typical` column: if most columns moved, the
+    relevant ones probably did. A model reads a little into any column, so `LEAST_PART` of the
+    overall misfit always counts.
     """
-    return max(relevant, min(overall, MOST_TIMES * relevant), LEAST_PART * overall)
+    return max(relevant, min(overall, max(MOST_TIMES * relevant, typical)), LEAST_PART * overall)
 
 
 def confusion_variance(ratios: Array, labelled: Array, excess: float) -> Array:

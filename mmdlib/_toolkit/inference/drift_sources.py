@@ -108,10 +108,10 @@ def learn(posteriors: Array, codes: Codes, sources: Codes) -> SourceModel:
     residuals = y - (slope + cautious) / 2 * x
     return SourceModel(
         labelled=labelled,
-        slope=float(slope),
-        slope_variance=float(reliability * error),
-        signal=float(signal),
-        noise=float(np.sum(x * x) / len(x)),
+        slope=slope,
+        slope_variance=reliability * error,
+        signal=signal,
+        noise=np.sum(x * x) / len(x),
         between=_between(pair_means(residuals, residuals, sources), weights, labelled),
         within=np.mean(residuals**2, axis=0),
         count=float(count),

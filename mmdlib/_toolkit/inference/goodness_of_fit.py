@@ -17,14 +17,13 @@ from mmdlib._arrays import (
     Codes,
     Rows,
     count_rows,
-    dense,
     measured_columns,
     squared_norms,
     take,
     tiles,
 )
 from mmdlib._compiled import ordered_sum
-from mmdlib._distances import SquaredDistances
+from mmdlib._distances import SquaredDistances, standard_deviations
 from mmdlib._sums.many_widths import decays
 from mmdlib.kernels import Kernel, median_width
 from mmdlib.simplex import nearest_mixture
@@ -88,10 +87,10 @@ class LandmarkGaussian:
             self._numbers = np.flatnonzero(measured)
             lengths = np.sqrt(squared_norms(landmarks[:, self._words].T))
             self._word_weights = emphasis[self._words] * _inverse(lengths)
-            spread = _spread(landmarks[:, self._numbers]) / np.sqrt(NUMBER_WEIGHT)
+            spread = standard_deviations(landmarks)[self._numbers] / np.sqrt(NUMBER_WEIGHT)
             self._weights = emphasis[self._numbers] * _inverse(spread)
         else:
-            self._weights = emphasis * _inverse(_spread(landmarks))
+            self._weights = emphasis * _inverse(standard_deviations(landmarks))
         scaled = self._scaled(landmarks)
         self._distances, self._width = SquaredDistances(scaled), median_width(scaled)
 
@@ -106,11 +105,6 @@ class LandmarkGaussian:
         squares = self._distances(self._scaled(rows), negligible=100 * self._width**2)
         rate = 1 / (2 * self._width**2)
         return (np.exp(-rate * squares) if count_rows(rows) < BLOCK else decays(squares, rate)).T
-
-
-def _spread(rows: Rows) -> Array:
-    values = dense(rows)
-    return np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 0)
 
 
 def _inverse(sizes: Array) -> Array:

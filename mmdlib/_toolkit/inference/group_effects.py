@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from mmdlib._arrays import Array, Codes
-from mmdlib._toolkit.inference.intervals import Classes, Unmixed
+from mmdlib._toolkit.inference.drift import confusion_variance
+from mmdlib._toolkit.inference.intervals import DEPENDENCE, Classes, Unmixed
 from mmdlib.simplex import nearest_mixture
 
 
@@ -35,12 +36,18 @@ class GroupEffect:
         self._classes, self._members = classes, members
         self._in_class = classes.codes[members] == np.arange(len(classes.sizes))[:, None]
         self._worth = self._in_class.sum(axis=1) + 1 / (heterogeneity + 1e-12)
-        self.sizes = np.minimum(np.maximum(self._worth, 2), classes.sizes)
+        self.sizes = self._worth.clip(2, classes.sizes)
 
     def offsets(self, values: Array) -> Array:
         """Return the offsets of these features of the labelled rows, with one row per class."""
         residuals = self._classes.residuals(values)[self._members]
         return self._in_class @ residuals / self._worth[:, None]
+
+    def variance(self, ratios: Array, g: Unmixed) -> Array:
+        """Return what the offsets' errors add to each share's variance, as drift would."""
+        noise = ratios**2 * (1 / self.sizes - 1 / g.sizes)
+        confusion = confusion_variance(ratios, g.sizes / g.sizes.sum(), noise.sum())
+        return DEPENDENCE * noise @ g.variances + confusion
 
     def corrected(self, ratios: Array, g: Unmixed) -> Array:
         """Turn shares that were matched to the overall class means into those for the group's."""

@@ -11,7 +11,7 @@ The interval holds every share that a test with this variance does not reject.
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, optimize, sparse, special
@@ -64,7 +64,7 @@ class Unmixed(NamedTuple):
     observed: Array  # (C,), their mean over U
     means: Array  # (C, C), one row per class
     variances: Array  # likewise
-    sizes: Array  # the n_z of the variance
+    sizes: Codes  # the n_z of the variance
     identified: bool
 
 
@@ -90,17 +90,16 @@ def unmixing(means: Array, contrasts: Array) -> Array:
     return contrasts @ np.linalg.lstsq(seen, contrasts)[0] @ contrasts.T
 
 
-def unmix(held_out: Array, mean: Array, classes: Classes, sizes: Any = None) -> Unmixed:
+def unmix(held_out: Array, mean: Array, classes: Classes) -> Unmixed:
     """Turn C matched features f into unmixed scores, along the contrasts that f can see.
 
     `held_out` (n, C) holds f at the labelled rows, each computed without its own label, and `mean`
-    (C,) its mean over U. `sizes` replaces the class sizes, if the means rest on fewer rows.
+    (C,) its mean over U.
 
     A change of shares v moves the mean of f·v by v'Mv, where M holds the class means of f. The
     contrasts are the eigenvectors of that form whose eigenvalues exceed `CLEAR` standard errors.
     """
-    sizes = classes.sizes if sizes is None else sizes
-    means = classes.means(held_out)
+    sizes, means = classes.sizes, classes.means(held_out)
     residuals = held_out - means.take(classes.codes, axis=0)
     signal, contrasts = principal_contrasts(means)
     noise = np.sqrt(1 / sizes @ (contrasts**2 * classes.variances(residuals @ contrasts)))
@@ -134,7 +133,7 @@ def share_intervals(g: Unmixed, rows: float, ratios: Array, level: float) -> Sha
 def _distances_to_limits(
     start: Array,
     variances: Array,
-    sizes: Array,
+    sizes: Codes,
     rows: float,
     ratios: Array,
     quantile: float,

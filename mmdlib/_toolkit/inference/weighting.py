@@ -16,9 +16,7 @@ import numpy as np
 from scipy import special
 
 from mmdlib._arrays import Array
-from mmdlib._toolkit.inference.combining import with_error
-from mmdlib._toolkit.inference.drift import TAILS
-from mmdlib._toolkit.inference.goodness_of_fit import FitTest
+from mmdlib._toolkit.inference.goodness_of_fit import ALARM, FitTest
 from mmdlib._toolkit.inference.intervals import Shares
 
 #: Among rows that look alike, the classes' mean weights differ by at most this many mean weights.
@@ -28,7 +26,7 @@ RIDGE = 2.0
 #: The prior log-odds of value weights. Where the data say little, weights are taken as given.
 PRIOR_LOG_ODDS = -1.0
 #: A reading that is less likely than this is left out of the interval.
-IMPLAUSIBLE = 0.02
+IMPLAUSIBLE = 0.005
 
 
 class Sample(NamedTuple):
@@ -40,46 +38,38 @@ class Sample(NamedTuple):
 
 
 class Tilt(NamedTuple):
-    """The `chance` of value weights, and the `shift` that they add to the unweighted shares.
-
-    The shift may also be `by_regression`, with an error of this `variance`.
-    """
+    """The `chance` of value weights, and the `shift` that they add to the unweighted shares."""
 
     chance: float
     shift: Array
-    by_regression: Array
-    variance: Array
+    least_shift: Array
+    greatest_shift: Array
 
-    def combined(self, survey: Shares, unweighted: Shares, level: float) -> Shares:
+    def combined(self, survey: Shares, unweighted: Shares) -> Shares:
         """Return the mean of the two readings, with limits that hold the plausible ones."""
         if self.chance < IMPLAUSIBLE:
             return survey
-
-        def moved(shift: Array, variance: Array) -> Shares:
-            ratios = (unweighted.ratios + shift).clip(0)
-            return with_error(unweighted, ratios / ratios.sum(), variance, level)
-
-        value = moved(self.shift, 0 * self.variance)
-        held = [value, moved(self.by_regression, self.variance)]
-        ratios = value.ratios
+        value = (unweighted.ratios + self.shift).clip(0)
+        ratios = self.chance * value / value.sum() + (1 - self.chance) * survey.ratios
+        lower, upper = unweighted.lower + self.least_shift, unweighted.upper + self.greatest_shift
         if self.chance < 1 - IMPLAUSIBLE:
-            held.append(survey)
-            ratios = self.chance * value.ratios + (1 - self.chance) * survey.ratios
-        lower, upper = np.array([(each.lower, each.upper) for each in held]).swapaxes(0, 1)
-        return Shares(ratios, lower.min(axis=0), upper.max(axis=0))
+            lower, upper = np.minimum(lower, survey.lower), np.maximum(upper, survey.upper)
+        return Shares(ratios, lower.clip(0, ratios), upper.clip(ratios, 1))
 
 
-def tilt(test: FitTest, weighted: Sample, plain: Sample, row_variances: Array) -> Tilt | None:
+def tilt(test: FitTest, weighted: Sample, plain: Sample) -> Tilt | None:
     """Weigh the two readings. Return None if the weights are equal, or nothing can be tested.
 
     With weights w of mean 1, the difference of the two means is d = Cov(w, φ). There are two
-    estimates of the shift Cov(w, class).
+    estimates of the shift Cov(w, class), and its limits hold both.
 
     - The regression Cov(class, φ) Cov(φ)⁻¹ d is right if w ignores the class given x. By
       Cauchy-Schwarz, its error is at most the root of Var(w | x) Var(class | x).
     - The difference of the matched shares is right if w ignores x given the class. It is cut to
-      that bound. Any part of d that no change of shares explains is drift, δ², and gives it the
-      variance TAILS² δ² v. The two estimates are then averaged by their precisions.
+      that bound, and is the estimate if a change of shares explains d.
+
+    If none does, w follows x, and may follow the class too. The estimate is then midway between
+    the two, and the limits hold the regression's whole error, up to `CLASS_EFFECT` Var(class | x).
     """
     weight_variance = plain.rows / weighted.rows - 1
     if not test.possible or weight_variance < 1e-9:
@@ -93,20 +83,19 @@ def tilt(test: FitTest, weighted: Sample, plain: Sample, row_variances: Array) -
 
     by_regression = with_class @ precision @ d
     class_variance = (theta * (1 - theta) - np.diag(with_class @ precision @ with_class.T)).clip(0)
-    bound = np.sqrt(class_variance * max(weight_variance - d @ precision @ d, 0))
-    of_regression = np.minimum(bound, CLASS_EFFECT * class_variance) ** 2 / 4
+    # Cov(φ) rests on n labelled rows, so what it explains is taken two standard errors lower.
+    explained = d @ precision @ d * (1 - np.sqrt(8 / test.sizes.sum()))
+    bound = np.sqrt(class_variance * max(weight_variance - explained, 0))
+    gap = (by_matching - by_regression).clip(-bound, bound)
 
     noise = weighted.ratios * weight_variance / plain.rows + by_matching**2 / test.sizes
     residual = d - d @ np.linalg.pinv(centred, rtol=1e-10) @ centred
-    of_matching = TAILS**2 * test.against_noise(residual, centred, noise).excess * row_variances
-    gap = by_matching - by_regression
-    kept = min(1, bound.sum() / (np.abs(gap).sum() + 1e-12))
-    variance = (1 - kept) * of_regression
-    if of_matching.any():
-        variance = of_regression
-        kept *= of_regression.sum() / (of_matching + of_regression).sum()
-    chance = _chance_of_value_weights(test, precision, weighted, plain)
-    return Tilt(chance, by_regression + kept * gap, by_regression, variance)
+    error, shift = 0, gap
+    if test.against_noise(residual, centred, noise).pvalue < ALARM:
+        error = np.minimum(bound, CLASS_EFFECT * class_variance)
+        shift = gap.clip(-error, error) / 2
+    shifts = by_regression + np.array([shift, np.minimum(gap, -error), np.maximum(gap, error)])
+    return Tilt(_chance_of_value_weights(test, precision, weighted, plain), *shifts)
 
 
 def _chance_of_value_weights(

@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 
 from mmdlib._arrays import Array, Rows, take
-from mmdlib._toolkit.inference import designs, weighting
+from mmdlib._toolkit.inference import combining, designs, weighting
 from mmdlib._toolkit.inference.goodness_of_fit import Fit, FitTest
 from mmdlib._toolkit.inference.group_effects import GroupEffect
 from mmdlib._toolkit.inference.intervals import (
@@ -197,12 +197,15 @@ class FittedScorer(Scorer):
     def summarise(self, block: Block) -> Summary:
         if block.weights is not None and block.scores is None:  # they will be summed twice
             block = self.with_scores(block)
-        summary = self._with_landmarks(self._summarise_briefly(block), block)
-        summary = replace(summary, columns=self.findings.sums(block.rows, block.weights_or_ones))
+        summary = self._for_intervals(self._summarise_briefly(block), block)
         if block.weights is None:
             return summary
         once = replace(block, weights=np.sign(block.weights))
-        return replace(summary, unweighted=self._with_landmarks(self.sum_scores(once), once))
+        return replace(summary, unweighted=self._for_intervals(self.sum_scores(once), once))
+
+    def _for_intervals(self, summary: Summary, block: Block) -> Summary:
+        columns = self.findings.sums(block.rows, block.weights_or_ones)
+        return replace(self._with_landmarks(summary, block), columns=columns)
 
     def _with_landmarks(self, summary: Summary, block: Block) -> Summary:
         """Add the sums of both fit tests, unless the summary has them."""
@@ -252,7 +255,10 @@ class FittedScorer(Scorer):
     def shares(self, summary: Summary, level: float, fit: Fit) -> tuple[Shares, str]:
         """Return the shares with their limits, and the `Estimate.basis` that they rest on."""
         ratios = self.matched_ratios(summary)
-        found = share_intervals(self.unmixed(summary, ratios), summary.weight, ratios, level)
+        g = self.unmixed(summary, ratios)
+        found = share_intervals(g, summary.weight, ratios, level)
+        if self.group:
+            found = combining.with_error(found, ratios, self.group.variance(ratios, g), level)
         return found, "matching"
 
     def matched_ratios(self, summary: Summary) -> Array:
@@ -266,10 +272,9 @@ class FittedScorer(Scorer):
     def unmixed(self, summary: Summary, ratios: Array) -> Unmixed:
         """Return the unmixed scores at this estimate."""
         held_out, mean = self.matched_features(summary, ratios)
-        if self.group is None:
-            return unmix(held_out, mean, self.by_class)
-        moved = held_out + self.group.offsets(held_out)[self.labelled.codes]
-        return unmix(moved, mean, self.by_class, self.group.sizes)
+        if self.group:
+            held_out = held_out + self.group.offsets(held_out)[self.labelled.codes]
+        return unmix(held_out, mean, self.by_class)
 
     def _fit(self, summary: Summary) -> Fit:
         if summary.landmarks is None:  # `predict` had no need of the test
@@ -284,7 +289,7 @@ class FittedScorer(Scorer):
             plain_fit = self._fit(plain)
             # The weighted share is as noisy as one of the effective number of rows.
             other = self.shares(plain * (summary.weight / plain.weight), level, plain_fit)
-            shares = tilt.combined(shares, other[0], level)
+            shares = tilt.combined(shares, other[0])
             if tilt.chance > 0.5:
                 fit, basis = plain_fit, other[1]
         return Estimate(
@@ -307,8 +312,7 @@ class FittedScorer(Scorer):
             weighting.Sample(s.relevant_landmarks / s.weight, s.weight, self.matched_ratios(s))
             for s in (weighted, plain)
         ]
-        variances = sets[0].ratios @ self.unmixed(weighted, sets[0].ratios).variances
-        return weighting.tilt(self.relevant_test, sets[0], sets[1], variances)
+        return weighting.tilt(self.relevant_test, *sets)
 
     def _copies_suspected(self, familiar: Summary, ratios: Array) -> bool:
         """Whether the repeated labelled rows recur in U less often than these shares imply."""

@@ -146,15 +146,27 @@ class Findings:
                 found[name] = Move(*name, *shifts[:, moved[name]].mean(axis=1))
         return tuple(found.values())
 
-    def _shift(self, mean: Array, rows: float, shares: Array) -> Array:
-        """Return (mean in U - Σ shares_y mean in class y) / standard deviation, for each feature.
+    def typical_drift(self, sums: Any, rows: float, ratios: Array) -> float:
+        """Return the median over the columns of the squared gap less its variance; see `_gap`."""
+        if sums is None:
+            return 0.0
+        gap, variance = self._gap(dense(sums).ravel() / rows, rows, ratios)
+        by_column = np.bincount(self._column_of, gap**2 - variance) / np.bincount(self._column_of)
+        return float(np.quantile(by_column, 0.5, method="lower"))
 
-        It is set to 0 within 1 + √(2 log 2d) standard errors, which d features seldom pass by
-        chance.
+    def _gap(self, mean: Array, rows: float, shares: Array) -> tuple[Array, Array]:
+        """Return (mean in U - Σ shares_y mean in class y), standardised, and its variance."""
+        variance = 1 / rows + (shares**2 / self._sizes) @ self._variances / self._spread**2
+        return (mean - shares @ self._means) / self._spread, variance
+
+    def _shift(self, mean: Array, rows: float, shares: Array) -> Array:
+        """Return each `_gap`, or 0 within 1 + √(2 log 2d) standard errors.
+
+        Of d features, seldom does one pass that by chance.
         """
-        gap, threshold = mean - shares @ self._means, 1 + np.sqrt(2 * np.log(2 * len(mean)))
-        variance = self._spread**2 / rows + (shares**2 / self._sizes) @ self._variances
-        return np.where(gap**2 > threshold**2 * variance, gap / self._spread, 0)
+        gap, variance = self._gap(mean, rows, shares)
+        threshold = 1 + np.sqrt(2 * np.log(2 * len(mean)))
+        return np.where(gap**2 > threshold**2 * variance, gap, 0)
 
     def _moved_words(self, column: Hashable, shift: Array) -> dict[Feature, Any]:
         """Map each word of which most runs of characters moved one way to those runs' features.

@@ -25,6 +25,7 @@ from mmdlib._toolkit.tables.labelled import Labelled
 
 _BLOCK, _FOLDS = 4096, 4
 _FEW_CLASSES = 32  # whose posteriors take little room while their rows wait for their group
+_GROUP_CAUTION = 0.2  # the part of a group's variance that counts as drift in the `caution`
 _UNSEEN = 1e-9  # the posterior of a class that only the held-out sources have
 _GUESSED = Notice(
     "sampling guessed",
@@ -53,7 +54,7 @@ class PosteriorScorer(FittedScorer):
         self.classifier, self.drift, self.randomness = classifier, allow_drift, randomness
         self.posteriors = Posteriors(rows, codes, rng, classifier, labelled.classes)
         super().__init__(labelled, rng, GaussianOnRaw(rows) if labelled.encoder.raw else None)
-        self.labelled_shares = np.bincount(codes) / len(codes)
+        self.labelled_shares = self.by_class.sizes / len(codes)
         self.source_model: drift_sources.SourceModel | None = None
 
         held_out = self.posteriors.held_out
@@ -137,40 +138,45 @@ class PosteriorScorer(FittedScorer):
     def ratios(self, summary: Summary) -> Array:
         if self.drift and self.randomness:
             fit = self._fit(summary)
-            if fit.excess or self.source_model:
+            if fit.excess or self.source_model or self.group:
                 return self.shares(summary, 0.95, fit)[0].ratios
         return self.matched_ratios(summary)
 
     def shares(self, summary: Summary, level: float, fit: Fit) -> tuple[Shares, str]:
-        if self.drift and fit.excess:
-            excess = self.relevant_test(summary.relevant_landmarks, summary.weight).excess
-            own, basis = self._by_misfit(summary, excess, fit, level), "drift"
-        else:
-            excess, (own, basis) = 0.0, super().shares(summary, level, fit)
+        if not self.drift:
+            return super().shares(summary, level, fit)
+        excess = (
+            fit.excess and self.relevant_test(summary.relevant_landmarks, summary.weight).excess
+        )
+        basis = "drift" if fit.excess else "matching"
+        own = self._by_misfit(summary, excess, fit, level)
         if self.source_model is None or self.grouped_by:  # a labelled group is no new source
             return own, basis
         bins = occupied_bins(summary.scores)
         learnt = self.source_model.shares(bins, summary.weight, excess, own.ratios, level)
-        # Which answer is given must not depend on the level.
-        usual = own if level == 0.95 else self._by_misfit(summary, excess, fit, 0.95)
+        # Which answer is given must depend neither on the level nor on sums that `predict` lacks.
+        usual = self._by_misfit(replace(summary, columns=None), excess, fit, 0.95)
         return (own, basis) if drift_sources.disagree(learnt.ratios, usual) else (learnt, "sources")
 
     def _by_misfit(self, summary: Summary, excess: float, fit: Fit, level: float) -> Shares:
         """Allow for the misfit δ² = `excess` in the relevant columns. `fit` is that of them all."""
         matched, labelled = self.matched_ratios(summary), self.labelled_shares
         g = self.unmixed(summary, matched)
+        found = share_intervals(g, summary.weight, matched, level)
+        if not (fit.excess or self.group):
+            return found
         per_row = matched @ g.variances
-        caution = self.randomness * drift.caution(matched, labelled, excess * per_row)
-        ratios = matched
-        if caution:
-            cautious = drift.cautious_shares(occupied_bins(summary.scores), labelled)
-            ratios = (1 - caution) * matched + caution * cautious
+        of_group = self.group.variance(matched, g) if self.group else 0
+        hidden = excess * per_row + _GROUP_CAUTION * of_group
+        caution = self.randomness * drift.caution(matched, labelled, hidden)
+        cautious = drift.cautious_shares(occupied_bins(summary.scores), labelled)
+        ratios = matched + caution * (cautious - matched)
 
-        excess = drift.interval_excess(excess, fit.excess)
+        typical = self.findings.typical_drift(summary.columns, summary.weight, matched)
+        excess = drift.interval_excess(excess, fit.excess, typical)
         tails = (1 - caution) * drift.TAILS + caution
         variance = excess * tails**2 * per_row + drift.confusion_variance(ratios, labelled, excess)
-        found = share_intervals(g, summary.weight, matched, level)
-        return combining.with_error(found, ratios, variance, level)
+        return combining.with_error(found, ratios, variance + of_group, level)
 
     def _from_all_rows(self, summary: Summary, level: float) -> Estimate:
         found = super()._from_all_rows(summary, level)

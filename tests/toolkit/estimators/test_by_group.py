@@ -65,3 +65,22 @@ def test_heterogeneity_is_the_ratio_of_the_two_variances():
     groups, codes = rng.integers(500, size=10_000), rng.integers(2, size=10_000)
     values = 5 * codes + rng.normal(0, 1, (500, 2))[groups, codes] + rng.normal(0, 2, 10_000)
     assert heterogeneity(values[:, None], Classes(codes), groups) == pytest.approx(0.25, rel=0.15)
+
+
+def test_five_labels_of_each_class_in_a_group_do_no_harm():
+    rng = np.random.default_rng(0)
+    offsets = rng.normal(0, 0.6, (30, 5, 5))  # of each group's each class
+
+    def people(n):
+        group, y = rng.integers(30, size=n), rng.choice(5, n, p=[0.3, 0.25, 0.15, 0.15, 0.15])
+        rows = rng.normal(size=(n, 5)) + 3 * np.eye(5)[y] + offsets[group, y]
+        return pd.DataFrame(rows, columns=list("abcde")).assign(person=group), y
+
+    model = AutoQuantifier(0, classifier=LinearDiscriminantAnalysis(), columns={"person": "ignore"})
+    model.fit(*people(750))
+    U, y = people(6000)
+    truth = pd.crosstab(U.person, y, normalize="index").to_numpy().ravel()
+    named, unnamed = (model.estimate_groups(U, by) for by in ("person", U.person.to_numpy()))
+    assert np.abs(named.ratio - truth).mean() < 1.1 * np.abs(unnamed.ratio - truth).mean()
+    assert np.mean(named.upper - named.lower) < np.mean(unnamed.upper - unnamed.lower)
+    assert np.mean((named.lower <= truth) & (truth <= named.upper)) > 0.9

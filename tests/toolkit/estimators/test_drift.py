@@ -84,13 +84,15 @@ def test_predict_chunks_dask_and_weights_agree_with_estimate(models, basis):
 @pytest.mark.parametrize("kind", ["mean", "spread", "category"])
 def test_drift_in_an_unrelated_column_moves_no_estimate(kind):
     def table(counts, seed, moved):
+        """Half of the tables have three columns, and the others five more that are unrelated."""
         rows = pd.DataFrame(two_classes(counts, seed)[0], columns=list("abc"))
         idle = {
             "mean": rows.c + moved,
             "spread": rows.c * (1 + moved),
             "category": np.where(rows.c + moved > 0, "web", "shop"),
         }
-        return rows.assign(c=idle[kind])
+        more = np.random.default_rng([seed, 1]).normal(size=(len(rows), 5 * (seed % 2)))
+        return rows.assign(c=idle[kind]).join(pd.DataFrame(more).add_prefix("noise"))
 
     y, found, matched = np.repeat([0, 1], [300, 100]), [], []
     for seed in range(12):
@@ -98,10 +100,27 @@ def test_drift_in_an_unrelated_column_moves_no_estimate(kind):
         found.append(fitted(X, y).estimate(U))
         matched.append(fitted(X, y, drift=False).predict(U)[1])
     ratios, lower, upper = np.array([(e.ratios[1], e.lower[1], e.upper[1]) for e in found]).T
-    assert {each.basis for each in found} == {"drift"}
+    assert {each.basis for each in found[::2]} == {"drift"}
     assert np.abs(ratios - 0.8).mean() < 1.3 * np.abs(np.subtract(matched, 0.8)).mean()
     assert np.mean(upper - lower) < 0.3
     assert np.mean((lower < 0.8) & (upper > 0.8)) > 0.9
+
+
+def test_drift_in_every_column_is_covered_though_only_one_is_relevant():
+    rng = np.random.default_rng(0)
+
+    def source(rows, share, wander):
+        y = (rng.random(rows) < share).astype(int)
+        return rng.normal(rng.normal(0, wander, 8), size=(rows, 8)) + np.outer(
+            y, 2 * np.eye(8)[0]
+        ), y
+
+    model, covered = fitted(*source(1000, 0.35, 0)), []
+    for share in rng.uniform(0.1, 0.6, 60):
+        U, y = source(500, share, 0.3)
+        found = model.estimate(U)
+        covered.append(found.lower[1] < y.mean() < found.upper[1])
+    assert np.mean(covered) >= 0.9
 
 
 def test_drift_of_variance_s2_is_held_to_explain_a_shift_of_75_s2():

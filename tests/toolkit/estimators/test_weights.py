@@ -68,3 +68,14 @@ def test_where_nothing_can_be_tested_the_interval_holds_both_readings():
     found = model.estimate(U, weights=1 + 2 * U[:, 0])
     value, matched = 0.25 * 0.2 + 0.75 * 0.8, (0.75 - 0.2) / 0.6
     assert found.lower[1] < value < matched < found.upper[1]
+
+
+@pytest.mark.parametrize("factor", [1 / 9, 1 / 3, 3, 9])
+def test_weights_that_follow_both_the_class_and_a_column_are_covered(model, factor):
+    rng, covered = np.random.default_rng(3), []
+    for _ in range(10):
+        U, y, weights = views(rng)
+        revenue = weights * factor**y
+        found, truth = model.estimate(U, weights=revenue), np.average(y, weights=revenue)
+        covered.append(found.lower[1] < truth < found.upper[1] < found.lower[1] + 0.7)
+    assert np.mean(covered) >= 0.9
