@@ -315,7 +315,7 @@ table(listed.rename_axis("data set"), dict.fromkeys(errors, ".4f") | {"Auto / be
 #
 # A linear classifier is a weak rival on many of these sets. So we also run three of QuaPy's strongest methods over scikit-learn's random forest and boosted trees, with their default settings.
 # They are EMQ with recalibrated posteriors (BCTS), and KDEy with a Gaussian or an Aitchison kernel, whose bandwidth and shrinkage we tune on held-out posteriors.
-# They get the first 100 bags. We ran them from the smallest set up, and the table says on how many sets each is stored.
+# They get the first 100 bags. Boosted trees are slower, and are stored for the smallest sets only.
 
 # %% tags=["hide-input"]
 strongest = benchmark.against_rivals()
@@ -325,6 +325,8 @@ closest = "EMQ-BCTS forest"
 prose(smaller.absolute.idxmax() == closest, "The closest rival is recalibrated EMQ over a forest.")
 prose(strongest.absolute[closest] > geometric(gains), "Against these rivals the lead is smaller.")
 prose(0.9 < smaller.absolute[closest] < 1.1, "it is about a tie")
+others = benchmark.against_rivals(gains.index.drop("nursery"))
+glue("better-strongest-nursery", others.absolute[closest], ".2f")
 for key, found in {"strongest": strongest, "smaller": smaller}.items():
     glue(f"better-{key}-sets", found.sets[closest], ".0f")
     glue(f"better-{key}-ratio", found.absolute[closest], ".2f")
@@ -333,7 +335,7 @@ table(strongest.rename_axis("Auto's error over that of"), formats)
 
 # %% [markdown]
 # Against these rivals the lead is smaller. Rows with different numbers of sets cannot be compared with each other.
-# The closest rival is recalibrated EMQ over a forest. On {glue:text}`better-strongest-sets` sets, `AutoQuantifier` has {glue:text}`better-strongest-ratio` of its absolute error and {glue:text}`better-strongest-relative` of its relative error.
+# The closest rival is recalibrated EMQ over a forest. On {glue:text}`better-strongest-sets` sets, `AutoQuantifier` has {glue:text}`better-strongest-ratio` of its absolute error ({glue:text}`better-strongest-nursery` without Nursery) and {glue:text}`better-strongest-relative` of its relative error.
 # On the {glue:text}`better-smaller-sets` sets with fewer than 5,000 labels it is about a tie: the ratios are {glue:text}`better-smaller-ratio` and {glue:text}`better-smaller-relative`. So much of the lead over the published methods comes from using trees.
 #
 # ## The answer

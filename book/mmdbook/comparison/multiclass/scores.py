@@ -45,7 +45,7 @@ def against_rivals(names: Iterable[str] = SETS) -> pd.DataFrame:
         "sets": absolute.count(),
         "Auto better on": (absolute < 1).sum(),
     }
-    return pd.DataFrame(columns).sort_values("absolute", ascending=False)
+    return pd.DataFrame(columns).sort_values(["sets", "absolute"], ascending=False)
 
 
 def _stored(bags: int, measure: str) -> pd.DataFrame:
