@@ -320,28 +320,29 @@ table(listed.rename_axis("data set"), dict.fromkeys(errors, ".4f") | {"Auto / be
 # %% tags=["hide-input"]
 strongest = benchmark.against_rivals()
 formats = {"absolute": ".2f", "relative": ".2f", "sets": ".0f", "Auto better on": ".0f"}
-smaller = benchmark.against_rivals(benchmark.SMALLER)
-closest = "EMQ-BCTS forest"
-prose(smaller.absolute.idxmax() == closest, "The closest rival is recalibrated EMQ over a forest.")
-prose(strongest.absolute[closest] > geometric(gains), "Against these rivals the lead is smaller.")
-prose(0.9 < smaller.absolute[closest] < 1.1, "it is about a tie")
-others = benchmark.against_rivals(gains.index.drop("nursery"))
-glue("better-strongest-nursery", others.absolute[closest], ".2f")
-for key, found in {"strongest": strongest, "smaller": smaller}.items():
-    glue(f"better-{key}-sets", found.sets[closest], ".0f")
-    glue(f"better-{key}-ratio", found.absolute[closest], ".2f")
-    glue(f"better-{key}-relative", found.relative[closest], ".2f")
+subsets = {"all": gains.index, "others": gains.index.drop("nursery"), "smaller": benchmark.SMALLER}
+closest = {}
+for key, subset in subsets.items():
+    rivals = benchmark.against_rivals(subset)
+    rivals = rivals[rivals.sets == len(subset)]  # those that ran on all of it
+    closest[key] = rivals.loc[rivals.absolute.idxmax()]
+    glue(f"better-{key}-rival", closest[key].name)
+    glue(f"better-{key}-ratio", closest[key].absolute, ".2f")
+    glue(f"better-{key}-relative", closest[key].relative, ".2f")
+glue("better-smaller-sets", len(benchmark.SMALLER))
+prose(closest["all"].absolute > geometric(gains), "Against these rivals the lead is smaller")
+prose(0.9 < closest["smaller"].absolute < 1.1, "it is about a tie")
 table(strongest.rename_axis("Auto's error over that of"), formats)
 
 # %% [markdown]
-# Against these rivals the lead is smaller. Rows with different numbers of sets cannot be compared with each other.
-# The closest rival is recalibrated EMQ over a forest. On {glue:text}`better-strongest-sets` sets, `AutoQuantifier` has {glue:text}`better-strongest-ratio` of its absolute error ({glue:text}`better-strongest-nursery` without Nursery) and {glue:text}`better-strongest-relative` of its relative error.
-# On the {glue:text}`better-smaller-sets` sets with fewer than 5,000 labels it is about a tie: the ratios are {glue:text}`better-smaller-ratio` and {glue:text}`better-smaller-relative`. So much of the lead over the published methods comes from using trees.
+# Against these rivals the lead is smaller, so much of the lead over the published methods comes from using trees. Rows with different numbers of sets cannot be compared with each other.
+# Over all the sets the closest rival is {glue:text}`better-all-rival`: `AutoQuantifier` has {glue:text}`better-all-ratio` of its absolute error, and {glue:text}`better-all-relative` of its relative error. Without Nursery, it has {glue:text}`better-others-ratio` of the closest rival's absolute error.
+# That lead comes from the large sets. On the {glue:text}`better-smaller-sets` with fewer than 5,000 labels it is about a tie with {glue:text}`better-smaller-rival`, at {glue:text}`better-smaller-ratio` and {glue:text}`better-smaller-relative`.
 #
 # ## The answer
 #
 # The kernel of least variance is made of the class posteriors. With 90 or 200 labels in each class, learning them gave {glue:text}`better-median` of the error of MMD with the median width, and on average a lower error than each of twelve QuaPy set-ups, with nothing to tune.
-# With 700 to 25,000 labels it has {glue:text}`better-benchmark` of the best published error, on sets that informed its design. Against recalibrated EM over a random forest the ratio is {glue:text}`better-strongest-ratio`, and below 5,000 labels it is about a tie. It does not win on every data set.
+# With 700 to 25,000 labels it has {glue:text}`better-benchmark` of the best published error, on sets that informed its design. Against the strongest QuaPy method that we ran on all of them, the ratio is {glue:text}`better-all-ratio`, and below 5,000 labels it is about a tie. It does not win on every data set.
 #
 # ## Exercises
 #
