@@ -79,7 +79,7 @@ print(f"{len(names)} years, with {labels.min()} to {labels.max()} labels each")
 # \hat\theta_g = \mu_g + \frac{\tau^2}{\tau^2 + D_g} \, (\bar Y_g - \mu_g) .
 # $$ (pooling-shrink)
 #
-# A group with many labels keeps its own figure, and a group with none gets $\mu_g$. We need not assume $\tau$.
+# A group with many labels keeps its own figure, and a group that the draw happened to miss gets $\mu_g$. We need not assume $\tau$.
 # The variance of $\bar Y_g - \mu_g$ is $\tau^2 + D_g$, and the $D_g$ are known, so the scatter of the groups estimates $\tau^2$.
 #
 # With $\mu_g$ a straight line in the group's mean of $f$, this is the model of {cite:t}`fay1979`. We keep it as a rival, for it has three weaknesses.
@@ -87,30 +87,30 @@ print(f"{len(names)} years, with {labels.min()} to {labels.max()} labels each")
 #
 # ## A model of the rows
 #
-# So we model each row, on the scale of log-odds. Let $z = \log(f / (1 - f))$, and let the logistic function $\sigma(x) = 1 / (1 + e^{-x})$ undo that. For a row of group $g$,
+# So we model each row, on the scale of log-odds. Let $\ell = \log(f / (1 - f))$, and let the logistic function $\sigma(x) = 1 / (1 + e^{-x})$ undo that. For a row of group $g$,
 #
 # $$
 # \begin{aligned}
-# P(Y = 1) &= \sigma(\alpha z + c + v_g) , \\
+# P(Y = 1) &= \sigma(\alpha \ell + b + v_g) , \\
 # v_g &= a + \beta s_g + \tau t_g .
 # \end{aligned}
 # $$ (pooling-model)
 #
 # The first two terms mend the model's {term}`calibration`. The group's **offset** $v_g$ is what remains, and has three parts.
 #
-# - $a$ is common to all groups. It represents the sampling error of $c$.
+# - $a$ is common to all groups. It represents the sampling error of $b$.
 # - $s_g$ is the observed shift: the log-odds of the group's mean probability, less their average. It needs no labels. If a year has many rows that look like hurricanes, a borderline row of that year may be likelier to be one, and $\beta$ says how much. A negative $\beta$ says that such shifts mislead.
 # - $t_g$ is peculiar to the group, a {term}`random effect`. We give it Student's $t$ distribution with three degrees of freedom, whose heavy tails let one group be far out.
 #
-# **Step 1: recalibrate.** All the labels together fix $\alpha$ and $c$.
+# **Step 1: recalibrate.** All the labels together fix $\alpha$ and $b$.
 
 # %%
-z = special.logit(f).clip(-7, 7)
-line = LogisticRegression().fit(z[checked, None], Y[checked])
-log_odds = line.decision_function(z[:, None])
+ell = special.logit(f).clip(-7, 7)
+line = LogisticRegression().fit(ell[checked, None], Y[checked])
+log_odds = line.decision_function(ell[:, None])
 shift = special.logit(member @ special.expit(log_odds) / rows)
 shift -= np.average(shift, weights=labels)
-print(f"α = {line.coef_[0, 0]:.2f}, c = {line.intercept_[0]:.2f}")
+print(f"α = {line.coef_[0, 0]:.2f}, b = {line.intercept_[0]:.2f}")
 
 # %% [markdown]
 # **Step 2: each group's likelihood.** An offset is one number, so we can simply try many values. For each, we compute the probability of the group's labels, which is its likelihood $L_g(v)$.
@@ -197,10 +197,10 @@ pooled = library(Y, checked, pool=True)
 print(f"mean gap to our own: {np.abs(pooled - by_hand).mean():.3f}")
 
 # %% tags=["remove-cell"]
-prose(np.abs(pooled - by_hand).mean() < 0.01, "The two agree to within a point.")
+prose(np.abs(pooled - by_hand).mean() < 0.01, "On average the two agree to within a point.")
 
 # %% [markdown]
-# The two agree to within a point. The library treats each class against the rest, and adds {ref}`a few safeguards <safeguards-pooling>`.
+# On average the two agree to within a point. The library treats each class against the rest, and adds {ref}`a few safeguards <safeguards-pooling>`. One is that a group which had no chance of being audited, such as a later month, is not pooled.
 # We set it beside three rivals: the {term}`Wilson interval` with the same budget shared equally, each group's own audit, and Fay and Herriot's model.
 
 
@@ -260,11 +260,13 @@ table(repeated, {"width": ".2f", "coverage": ".0%", "changed year": ".0%"})
 
 # %% tags=["remove-cell"]
 glue("pooling-trials", trials)
+glue("pooling-changed-year", repeated["changed year"]["pooled"], ".0%")
+glue("pooling-changed-fay", repeated["changed year"]["Fay-Herriot"], ".0%")
 prose(repeated.width.idxmin() == "pooled", "The pooled intervals are the shortest.")
 prose(repeated.error.idxmin() == "pooled", "Pooling has the least error.")
 
 # %% [markdown]
-# Over these {glue:text}`pooling-trials` audits, pooling has the least error. But mind what its interval means.
+# Over these {glue:text}`pooling-trials` audits, pooling has the least error. It covers the changed year in {glue:text}`pooling-changed-year` of them, and Fay and Herriot's model in {glue:text}`pooling-changed-fay`; so few audits give only rough figures. Mind what a pooled interval means.
 # An audit's interval is meant to cover *each* group 95% of the time, whatever that group is like. A pooled interval is a {term}`credible interval`: it treats the group as one drawn at random from all such groups. So, if the model is right, it covers 95% **on average over the groups**: ordinary groups more often, and unusual ones less.
 # The unusual group is often the one that you care about. If a decision hangs on one group, audit that group.
 #
@@ -274,7 +276,7 @@ prose(repeated.error.idxmin() == "pooled", "Pooling has the least error.")
 # (pooling-real)=
 # ## Real sources
 #
-# These results are stored; `python -m mmdbook.pooling` recomputes them. They follow {ref}`the protocol of the chapter on drift <drift-real>`, with {class}`~mmdlib.AutoQuantifier` as the model.
+# These results are stored; `python -m mmdbook run pooling` recomputes them. They follow {ref}`the protocol of the chapter on drift <drift-real>`. Every method gets the probabilities of the same classifier, {ref}`as in the chapter on audits <audits-real>`.
 # Each data set has five draws with four audits each, of 300 labels. Error, width and coverage are means over the groups and classes.
 #
 # The priors are heuristic. They were settled on other draws of the book's seven data sets, and on six tables that are not reported. The last six sets in the figure, {listing}`tables from R's packages <mmdbook.pooling.tables>`, played no part.
@@ -304,6 +306,7 @@ plt.show()
 # %% [markdown]
 # In the table, error and width are geometric means over the sets other than Anuran Calls. The other columns are coverages, over all the sets.
 # For "random shares", every group is resampled to shares of its own, so the groups have little in common. For "changed", a quarter of one group's rows move from its commonest class to another and look the same, and only that group is judged.
+# Wilson's interval gets simple random samples of equal size. The last two rows get those very samples, so they compare like with like. ppi-python has the finite population correction too.
 
 # %% tags=["hide-input"]
 ratios = relative.drop("anuran", level="dataset").groupby("method")
@@ -317,7 +320,7 @@ overall = pd.DataFrame(
         "random shares": coverage["random shares"],
         "changed": coverage["changed"],
     }
-).loc[list(TINTS)]
+).loc[[*TINTS, "pooled, Wilson's labels", "ppi-python"]]
 table(overall, {name: ".2f" if name in ("error", "width") else ".0%" for name in overall})
 
 # %% tags=["remove-cell"]
@@ -331,12 +334,15 @@ glue("pooling-moved-worst", changed_group.coverage_of_moved.min(), ".0%")
 glue("pooling-flagged", changed_group.flagged.mean(), ".0%")
 glue("pooling-false-flags", real.flagged["pooled"].mean(), ".1%")
 glue("pooling-anuran", real.width["pooled", "anuran"] / real.width["audit", "anuran"], ".2f")
+gains = (real.width["pooled"] / real.width["audit"]).sort_values()
+prose(gains.index[0] == "anuran", "Pooling gains most on the frog calls")
+prose(overall.covers["ppi-python"] < 0.9, "ppi-python's Wald interval covers far too seldom")
 far = each.width["random shares"].drop("anuran", level="dataset")
 glue("pooling-far-width", stats.gmean(far["pooled"] / far["Wilson"]), ".2f")
 
 # %% [markdown]
 # The book's own sets are the harder ones. On those, Anuran Calls apart, the pooled error is {glue:text}`pooling-book-error` of Wilson's, and the width {glue:text}`pooling-book-width`.
-# The unpooled audit is often wider than Wilson's interval here. A budget gives small groups fewer labels than Wilson's equal shares do, and with a dozen labels the rule of three, $3/m = 0.25$, cancels most of the model's gain.
+# The unpooled audit is often wider than Wilson's interval here. A budget gives small groups fewer labels than Wilson's equal shares do, and with a dozen labels the rule of three, $3/m = 0.25$, cancels most of the model's gain. With so few labels, ppi-python's Wald interval covers far too seldom.
 #
 # Pooling gains most on the frog calls, where its intervals are {glue:text}`pooling-anuran` times as wide as those of the same audit unpooled. Every recording holds a single family. The model learns that shares lie near 0 or 1, and a few labels then settle which.
 #
@@ -344,7 +350,7 @@ glue("pooling-far-width", stats.gmean(far["pooled"] / far["Wilson"]), ".2f")
 #
 # - **Groups with little in common.** At random shares the width is {glue:text}`pooling-far-width` of Wilson's: the data call for a larger $\tau$, and less is borrowed.
 # - **The changed group.** The table averages over all its classes. The two classes that moved are covered {glue:text}`pooling-moved` of the time, and on the worst set only {glue:text}`pooling-moved-worst`. The more alike the other groups are, the smaller the estimate of $\tau$, and the further an odd group is shrunk towards them.
-# - **The flag is no guarantee.** It marks the changed group in {glue:text}`pooling-flagged` of the audits, for a dozen labels can seldom prove a group odd. When nothing was changed, it marks {glue:text}`pooling-false-flags` of the groups.
+# - **The flag is no guarantee.** Counting every reason for doubt, the changed group is `doubtful` in {glue:text}`pooling-flagged` of the audits, for a dozen labels can seldom prove a group odd. When nothing was changed, {glue:text}`pooling-false-flags` of the groups are.
 #
 # (pooling-differ)=
 # ## Which groups differ?
@@ -369,7 +375,7 @@ named = named.loc[list(TASKS), ["audit", "pooled", "no audit"]]
 table(named.rename(TASKS).rename_axis("runs"), ".0%")
 
 # %% tags=["remove-cell"]
-prose(named.iloc[:2, :2].max(axis=None) < 0.1, "Fewer than one run in ten names a group falsely.")
+glue("pooling-false-names", named.iloc[:2, :2].max(axis=None), ".1%")
 glue(
     "pooling-null-runs",
     stored.query("task == 'equal, 30 each' and method == 'no audit'").runs.sum(),
@@ -378,12 +384,12 @@ prose(named.iloc[2, 2] < 0.5, "whose wide intervals hide most differences")
 prose(named.iloc[2, :2].min() > 0.5, "The moved group is found more often than not.")
 
 # %% [markdown]
-# With an audit, fewer than one run in ten names a group falsely, and the moved group is found more often than not. A group that is not named has not been shown to be ordinary.
-# The last column uses no labels at all, and rests on {glue:text}`pooling-null-runs` sets of equal groups. Those comparisons are only as good as the {doc}`allowance for drift <drift>`, whose wide intervals hide most differences.
+# With an audit, at most {glue:text}`pooling-false-names` of the runs name a group falsely, and the moved group is found more often than not. A group that is not named has not been shown to be ordinary.
+# The last column uses {class}`~mmdlib.AutoQuantifier` with no audit, and rests on {glue:text}`pooling-null-runs` sets of equal groups. Those comparisons are only as good as the {doc}`allowance for drift <drift>`, whose wide intervals hide most differences.
 #
 # ## Cost
 #
-# The library keeps only a histogram of $z$ for each group and class, so the rows can stream. The table times the whole of `estimate_groups`, with ten classes, and 100 rows and three labels for each group.
+# The library keeps only a histogram of $\ell$ for each group and class, so the rows can stream. The table times the whole of `estimate_groups`, with ten classes, and 100 rows and three labels for each group.
 # A floor is the time to import pandas and scikit-learn, as in {doc}`../7-manual/speed-and-scale`.
 
 # %% tags=["hide-input"]
