@@ -67,7 +67,7 @@ test: $(call extra,bench) ## Run the test suite, on all cores [ARGS="-k simplex"
 # No lock here: users get the newest releases, and a deprecation is tomorrow's failure.
 NEWEST := _build/newest
 NEWEST_TESTS := tests/toolkit/command/files tests/toolkit/tables tests/toolkit/estimators \
-	tests/test_baselines.py
+	tests/toolkit/scorers tests/test_baselines.py
 test-newest: $(if $(VENV),$(BIN)uv) ## Test readers and estimators on the newest releases [PYTHON=python3.13]
 	$(BIN)uv venv --quiet --clear --python $(PYTHON) $(NEWEST)
 	$(BIN)uv pip install --quiet --upgrade --python $(NEWEST) ".[test]" beautifulsoup4 quapy

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from scipy.stats import gmean
 
-from mmdbook import results, sources
-from mmdbook.comparison import scores
+from mmdbook import results
+from mmdbook.comparison.multiclass import scores
 from mmdbook.paper.curves import Errors
 from mmdbook.paper.protocol import UCI
 from mmdbook.sources.protocol import NAMES
@@ -19,8 +19,7 @@ FIGURE = r"\d+\.\d+|\d+%"
 
 
 def test_every_figure_of_the_findings_is_that_of_a_stored_table():
-    errors, coverage = Errors(), sources.by_data_set().coverage["By misfit"]
-    held_out = scores.by_group(scores.ratios())["held out"]
+    errors, benchmark, rivals = Errors(), scores.beside_published(), scores.against_rivals()
     real = results.load("pooling").query("task == 'real' and dataset != 'anuran'")
     error = real.groupby(["method", "dataset"]).error.mean()
     pooled = error["pooled"] / error["Wilson"]
@@ -28,18 +27,17 @@ def test_every_figure_of_the_findings_is_that_of_a_stored_table():
         f"{errors.ratio('MMD', 'SMO-MKL', UCI).value:.2f}",
         f"{errors.ratio('MMD-MKL', 'MMD (median)', UCI, 'raw').value:.2f}",
         f"{errors.ratio('MMD-MKL', 'MMD (median)', UCI).value:.2f}",
-        f"{held_out[scores.UNTUNED].max():.2f}",
-        f"{coverage.mean():.0%}",
-        f"{coverage.min():.0%}",
-        "95%",
+        f"{gmean(benchmark.Auto / benchmark['best published']):.2f}",
+        f"{rivals.absolute[rivals.sets == len(benchmark)].max():.2f}",
         f"{gmean(pooled):.2f}",
         f"{gmean(pooled[pooled.index.isin(NAMES)]):.2f}",
     ]
 
 
-def test_the_stored_tables_bear_out_its_two_cautions():
+def test_the_stored_tables_bear_out_its_cautions():
     errors = Errors()
     assert errors.ratio("MMD", "SMO-MKL", ["ionosphere"]).low > 1
+    assert scores.against_rivals(scores.SMALLER).absolute.max() == pytest.approx(1, abs=0.05)
     for method in "MMD", "MMD-MKL", "PE-DR", "SMO-MKL":
         assert errors.ratio("EM", method, UCI).high < 1
 
