@@ -171,10 +171,8 @@ class Estimator(BaseEstimator):
             names.index(n): self._groupings[known[j]] for n, j in locate(names, known).items()
         }
         scorer_for = GroupScorers(self._scorer, columns) if columns else None
-        # The table does not show what moved, so the columns' sums need not be examined.
-        summaries = ((key, replace(summary, columns=None)) for key, summary in groups)
         answers = steps.infer_groups(
-            scorer, summaries, level, population, pool=pool, scorer_for=scorer_for
+            scorer, groups, level, population, pool=pool, scorer_for=scorer_for
         )
         keys, estimates = zip(*answers, strict=True)
         for doubt in dict.fromkeys(doubt for found in estimates for doubt in found._doubts):

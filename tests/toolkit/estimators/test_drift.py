@@ -121,6 +121,7 @@ def test_drift_in_every_column_is_covered_though_only_one_is_relevant():
         found = model.estimate(U)
         covered.append(found.lower[1] < y.mean() < found.upper[1])
     assert np.mean(covered) >= 0.9
+    assert_allclose(model.estimate_groups(U, np.zeros(500)).upper, found.upper)
 
 
 def test_drift_of_variance_s2_is_held_to_explain_a_shift_of_75_s2():
