@@ -69,7 +69,7 @@ def test_your_own_data(programs, tmp_path):
     share = float(re.search(r"malignant +(\S+)", printed)[1])
     assert share == pytest.approx(112 / 369, abs=0.04)
     assert "judging by the labels so far" in printed
-    assert "audit of 350 rows" in (tmp_path / "example-report.html").read_text(encoding="utf-8")
+    assert "audit of 400 rows" in (tmp_path / "example-report.html").read_text(encoding="utf-8")
 
 
 def test_your_own_model(programs, tmp_path):
