@@ -243,7 +243,7 @@ table(limits)
 #
 # We label 200 rows of each class, or half of a class that has under 400, and draw eight sets of up to 500 other rows. Four have uniformly random shares, and four have a class near zero. The level is 95%.
 # Beside the two proofs stands `estimate`, the library's usual {doc}`interval <error-bars>`, which is approximate.
-# These results are stored, and predate release 0.2.0, which changed the heuristics of `estimate` for drift and for shares near zero. `python -m mmdbook run certified` repeats the study with the present code.
+# These results are stored; `python -m mmdbook run certified` recomputes them.
 
 # %% tags=["hide-input"]
 stored = stored_means()

@@ -440,7 +440,7 @@ prose(
 # ### A public benchmark
 #
 # Task 4E of SemEval-2017 {cite:p}`rosenthal2017` asks for the shares of five sentiments among the tweets on each of 125 new topics. Its score is the earth mover's distance: how many steps the estimated shares must be moved to become the true ones.
-# We embed the tweets with the sentence model all-MiniLM-L6-v2, and fit the default `AutoQuantifier` to the 200 topics of 2016. Nothing was tuned on this task.
+# We embed the tweets with the sentence model all-MiniLM-L6-v2, and fit the default `AutoQuantifier` to the 200 topics of 2016. Nothing was tuned on this task. The stored scores predate release 0.2.0; `make compare ONLY=semeval` repeats the study with the present code.
 
 # %% tags=["hide-input"]
 task = results.load("semeval").set_index("method").loc[["Labelled shares", *STEPS]]

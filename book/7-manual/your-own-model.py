@@ -303,7 +303,7 @@ prose(errors.argmin() == 2, "the search keeps every word")
 #
 # With no model of your own, pass the texts themselves: `AutoQuantifier().fit(texts, labels)`. They become TF-IDF weights of character n-grams, which suit any language.
 # The paper's largest experiment estimates the share of spam among YouTube comments. We tried it on the YouTube Spam Collection, a stand-in for the paper's data, with 800 labelled comments.
-# The table gives the mean absolute error over five videos and ten seeds. It is stored, and predates release 0.2.0; `python -m mmdbook run comments` repeats it with the present code.
+# The table gives the mean absolute error over five videos and ten seeds. It is stored; `python -m mmdbook run comments` recomputes it.
 
 # %% tags=["hide-input"]
 comments = results.load("comments").groupby("comments", sort=False).error.mean()
