@@ -291,20 +291,21 @@ table(crossed.rename_axis("shares by"), ".2f")
 # Its eight methods are variants of EMQ over a tuned logistic regression. We rerun the plain one, to check that we follow the protocol.
 #
 # **These sets are not new to the estimator.** We chose the two models for many labels on another random split of all 22, and ran the published split afterwards. Twelve of them, marked with an asterisk, are also in the comparison above in some form.
-# The table gives mean absolute errors.
+# The table gives mean absolute errors. The project does not ship the published ones. To see them, copy the talk's table to `uci_multiclass/published.csv` under `MMDLIB_DATA`, with a column `dataset` and one for each method, `EMQ` among them. Without that file, the figures that need it read "not measured".
 
 # %% tags=["hide-input"]
 errors = benchmark.beside_published()
-gains = (errors.Auto / errors["best published"]).dropna()
+gains = errors.Auto / errors["best published"]
+has_published = gains.notna().all()
 glue("better-benchmark-sets", len(gains))
-rerun = (errors["EMQ, our rerun"] / errors["EMQ, published"]).dropna()
+rerun = errors["EMQ, our rerun"] / errors["EMQ, published"]
 glue("better-benchmark", geometric(gains), ".2f")
 glue("better-benchmark-nursery", geometric(gains[gains.index != "nursery"]), ".2f")
-glue("better-benchmark-wins", int((gains < 1).sum()))
-glue("better-rerun-sets", len(rerun))
+glue("better-benchmark-wins", int((gains < 1).sum()) if has_published else np.nan)
+glue("better-rerun-sets", int(errors["EMQ, our rerun"].count()))
 glue("better-rerun", (rerun - 1).abs().max(), ".1%")
 gaps = (errors["EMQ, our rerun"] - errors["EMQ, published"]).abs()
-glue("better-rerun-exact", int((gaps < 5.1e-6).sum()))
+glue("better-rerun-exact", int((gaps < 5.1e-6).sum()) if has_published else np.nan)
 listed = errors.assign(**{"Auto / best": gains}).sort_values("Auto / best")
 listed = listed.rename(index={name: f"{name} *" for name in benchmark.ALSO_COMPARED})
 table(listed.rename_axis("data set"), dict.fromkeys(errors, ".4f") | {"Auto / best": ".2f"})
@@ -330,7 +331,8 @@ for key, subset in subsets.items():
     glue(f"better-{key}-ratio", closest[key].absolute, ".2f")
     glue(f"better-{key}-relative", closest[key].relative, ".2f")
 glue("better-smaller-sets", len(benchmark.SMALLER))
-prose(closest["all"].absolute > geometric(gains), "Against these rivals the lead is smaller")
+if has_published:
+    prose(closest["all"].absolute > geometric(gains), "Against these rivals the lead is smaller")
 prose(0.9 < closest["smaller"].absolute < 1.1, "it is about a tie")
 table(strongest.rename_axis("Auto's error over that of"), formats)
 

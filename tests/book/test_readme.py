@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[2]
 README = (ROOT / "README.md").read_text(encoding="utf-8")
 FINDINGS = README.partition("## Findings")[2].partition("## Limits")[0]
 FIGURE = r"\d+\.\d+|\d+%"
+PUBLISHED = r"(\d\.\d+) of the best published error"
 
 
 def test_every_figure_of_the_findings_is_that_of_a_stored_table():
@@ -23,15 +24,22 @@ def test_every_figure_of_the_findings_is_that_of_a_stored_table():
     real = results.load("pooling").query("task == 'real' and dataset != 'anuran'")
     error = real.groupby(["method", "dataset"]).error.mean()
     pooled = error["pooled"] / error["Wilson"]
-    assert re.findall(FIGURE, FINDINGS) == [
+    assert re.findall(FIGURE, re.sub(PUBLISHED, "", FINDINGS)) == [
         f"{errors.ratio('MMD', 'SMO-MKL', UCI).value:.2f}",
         f"{errors.ratio('MMD-MKL', 'MMD (median)', UCI, 'raw').value:.2f}",
         f"{errors.ratio('MMD-MKL', 'MMD (median)', UCI).value:.2f}",
-        f"{gmean(benchmark.Auto / benchmark['best published']):.2f}",
         f"{rivals.absolute[rivals.sets == len(benchmark)].max():.2f}",
         f"{gmean(pooled):.2f}",
         f"{gmean(pooled[pooled.index.isin(NAMES)]):.2f}",
     ]
+
+
+def test_its_ratio_to_the_best_published_errors_is_that_of_the_stored_table():
+    benchmark = scores.beside_published()
+    if benchmark["best published"].isna().all():
+        pytest.skip("The published errors are not under MMDLIB_DATA.")
+    ratio = gmean(benchmark.Auto / benchmark["best published"])
+    assert re.findall(PUBLISHED, FINDINGS) == [f"{ratio:.2f}"]
 
 
 def test_the_stored_tables_bear_out_its_cautions():

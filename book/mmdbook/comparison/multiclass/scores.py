@@ -1,13 +1,12 @@
 """Tables from the stored benchmark."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from mmdbook import results
-from mmdbook.comparison.multiclass.sets import BAGS, FEWER_BAGS, SETS
+from mmdbook.comparison.multiclass.sets import BAGS, FEWER_BAGS, SETS, published_errors
 
 #: The sets of which the comparison with few labels has a version too.
 ALSO_COMPARED = (
@@ -20,7 +19,7 @@ SMALLER = tuple(name for name, known in SETS.items() if 0.7 * known.rows < 5000)
 
 def beside_published() -> pd.DataFrame:
     """The absolute errors on all the bags, with one row for each data set."""
-    published = pd.read_csv(Path(__file__).with_name("published.csv"), index_col="dataset")
+    published = published_errors()
     stored = _stored(BAGS, "error")
     columns = {
         "EMQ, published": published.EMQ,

@@ -66,11 +66,23 @@ class Split(NamedTuple):
 
 
 def path(name: str) -> Path:
-    """The set's table, with a column `label`: under MMDLIB_DATA if it is there, or in the cache."""
-    file = Path("uci_multiclass", f"{name}.csv.gz")
+    """The set's table, with a column `label`."""
+    return _located(f"{name}.csv.gz")
+
+
+def _located(filename: str) -> Path:
+    """A file of the benchmark: under MMDLIB_DATA if it is there, or else in the cache."""
+    file = Path("uci_multiclass", filename)
     if (folder := os.environ.get("MMDLIB_DATA")) and (Path(folder).expanduser() / file).is_file():
         return Path(folder).expanduser() / file
     return user_cache_path("mmdlib") / file
+
+
+def published_errors() -> pd.DataFrame:
+    """Each published method's error on each set, from the user's data folder. NaN without it."""
+    if (table := _located("published.csv")).is_file():
+        return pd.read_csv(table, index_col="dataset")
+    return pd.DataFrame({"EMQ": np.nan}, index=list(SETS))
 
 
 def at_hand(name: str) -> bool:
