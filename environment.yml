@@ -10,8 +10,8 @@ dependencies:
   # The library's compiled dependencies
   - highspy>=1.9
   - matplotlib-base>=3.9
-  - numba>=0.61
-  - numpy>=2.0
+  - numba>=0.61.2
+  - numpy>=2.2
   - pandas>=2.2.2
   - pyarrow>=17
   - scikit-learn>=1.6

@@ -108,8 +108,8 @@ def nearest_mixture(means: Array, target: Array) -> Array:
     """
     # Over v >= 0, |v @ offsets|² + (sum(v) - 1)² is least at a multiple of θ.
     offsets = means - target
-    system = np.vstack([offsets.T / (np.abs(offsets).max() or 1), np.ones(len(means))])
-    unit = np.r_[np.zeros(len(target)), 1]
+    system, unit = np.ones((len(target) + 1, len(means))), np.zeros(len(target) + 1)
+    system[:-1], unit[-1] = offsets.T / (np.abs(offsets).max() or 1), 1
     v, _ = optimize.nnls(system, unit, maxiter=100 * len(means))
     return v / v.sum()
 

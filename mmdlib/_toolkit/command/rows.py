@@ -108,8 +108,8 @@ def summarise(
         if labels is not None and chances is not None:
             readers["audit"] = lambda chunk, _: labels.reindex(addresses(file, chunk))
             readers["chances"] = lambda chunk, _: chances.reindex(addresses(file, chunk)).fillna(0)
-        names = filter(None, [*grouping.by, weights])
-        return Stream(_chunks(table, names, learnt.kinds), context, readers)
+        names = [*grouping.by, weights] if weights else grouping.by
+        return Stream(lambda: _chunks(table, names, learnt.kinds), context, readers)
 
     for file, table in enumerate(tables):
         with errors_about(table.context.name):

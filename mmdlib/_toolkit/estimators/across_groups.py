@@ -93,7 +93,7 @@ def sharing_doubts(groups: list[Estimate]) -> list[Estimate]:
     if 4 * bad <= sum(found.audited for found in groups):
         return groups
     return [
-        replace(found, _doubts=(*found._doubts, _BORROWED))
+        found._with_doubts([_BORROWED])
         if found.basis == "pooled" and not _has(found, _BORROWED.kind, *_BAD_LABELS)
         else found
         for found in groups

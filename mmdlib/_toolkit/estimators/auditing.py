@@ -84,7 +84,7 @@ def corrected(scorer: Scorer, summary: Summary, own: Estimate, labels: np.ndarra
     assert audited is not None
     if not len(audited.labels):
         unused = "None of these rows was audited, so this is the model's own estimate."
-        return replace(own, _doubts=(*own._doubts, Notice("not audited", unused)))
+        return own._with_doubts([Notice("not audited", unused)])
 
     codes, guesses, mean = codes_and_guesses(scorer, summary, own, labels)
     classes = with_new_classes(own.classes, labels)

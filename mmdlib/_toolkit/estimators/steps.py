@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from copy import copy
 from dataclasses import replace
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -23,9 +23,8 @@ from mmdlib._toolkit.notices import Notice, notify
 from mmdlib._toolkit.result import Estimate
 from mmdlib._toolkit.scorers.base import FittedScorer, Scorer
 from mmdlib._toolkit.scorers.summary import Summary
-from mmdlib._toolkit.tables import streaming
 from mmdlib._toolkit.tables.blocks import Block
-from mmdlib._toolkit.tables.groups import Groups, gather
+from mmdlib._toolkit.tables.groups import TOGETHER, Groups, gather
 from mmdlib._toolkit.tables.names import quoted
 
 
@@ -45,10 +44,10 @@ def predict(scorer: FittedScorer, U: Any) -> Array:
 def _read(scorer: Any, U: Any, summary: Callable[[Any, Block], Summary], **given: Any) -> Groups:
     """Gather the `summary` of each group.
 
-    Few sets need the scorer that counts repeats once. Rows in memory are therefore read for it
-    only on demand, in a second pass. A stream has only one pass, in which both scorers read it.
+    Few sets need the scorer that counts repeats once. The rows are therefore read for it only on
+    demand, in a second pass. An iterator has only one pass, in which both scorers read it.
     """
-    on_demand = scorer.repeats and streaming.in_memory(U)
+    on_demand = scorer.repeats and not isinstance(U, Iterator)
     reader = scorer
     if on_demand:
         reader = copy(scorer)
@@ -62,8 +61,9 @@ def _read(scorer: Any, U: Any, summary: Callable[[Any, Block], Summary], **given
         with warnings.catch_warnings(action="ignore"):  # the first pass gave the notices
             return dict(summarise(scorer.thinned, U, **given))
 
+    groups.together = scorer.with_features
     if on_demand:
-        groups.amend = lambda key, found: replace(found, read_thinned=lambda: thinned()[key])
+        groups.amend = lambda key, found: replace(found, read_thinned=(lambda: thinned()[key],))
     return groups
 
 
@@ -134,6 +134,7 @@ def infer_groups(
             scorer_for(group) if scorer_for else scorer, summary, level, population, labels
         )
 
+    groups = _matched_together(scorer, groups, level)
     if not pool:
         for group, summary in groups:
             yield group, alone(group, summary, population)
@@ -144,6 +145,16 @@ def infer_groups(
         scorer.with_classes_of(labels), summaries, list(map(alone, keys, summaries))
     )
     yield from zip(keys, map(_for_population, found) if population else found, strict=True)
+
+
+def _matched_together(
+    scorer: Scorer, groups: Iterable[tuple[Any, Summary]], level: float
+) -> Iterator[tuple[Any, Summary]]:
+    """Yield the same groups, after `match_together` has seen them in batches."""
+    groups = iter(groups)
+    while batch := list(islice(groups, TOGETHER)):
+        keys, summaries = zip(*batch, strict=True)
+        yield from zip(keys, scorer.match_together(summaries, level), strict=True)
 
 
 def _with_weight(

@@ -7,7 +7,7 @@ the class means and covariances: only they look to the map as fresh rows do.
 
 from copy import copy
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse, special, stats
@@ -45,9 +45,9 @@ _QUANTILES = 4
 class Fit(NamedTuple):
     """The test's answer. The first two are NaN if there was nothing to test."""
 
-    pvalue: float
-    misfit: float  # beyond chance, in units of the distance between two classes
-    excess: float  # δ²: squared, beyond the critical value, in units of one row's variance
+    pvalue: Any
+    misfit: Any  # beyond chance, in units of the distance between two classes
+    excess: Any  # δ²: squared, beyond the critical value, in units of one row's variance
 
 
 def relevance(X: Array, codes: Codes) -> Array:
@@ -159,8 +159,9 @@ class FitTest:
         self.means = np.array([block.mean(axis=0) for block in features])
         centred = [block - mean for block, mean in zip(features, self.means, strict=True)]
         # Each class's covariance is R'R. With many small classes, R is far the smaller to keep.
-        roots = [np.linalg.qr(block / np.sqrt(len(block) - 1), mode="r") for block in centred]
-        self._roots, self._root_rows = np.vstack(roots), [len(root) for root in roots]
+        self._roots: Any = [
+            np.linalg.qr(block / np.sqrt(len(block) - 1), mode="r") for block in centred
+        ]
         self.saturated = self._is_saturated()
 
     def _is_saturated(self) -> bool:
@@ -172,7 +173,7 @@ class FitTest:
         if dimensions > classes:
             return False
         between = self.means - self.means.mean(axis=0)
-        every_way = np.vstack([between, self._roots])
+        every_way = np.vstack([between, *self._roots])
         rank = partial(np.linalg.matrix_rank, tol=1e-7 * np.abs(self.means).max(initial=0))
         return dimensions == 0 or bool(rank(every_way) <= rank(between))
 
@@ -200,40 +201,46 @@ class FitTest:
         return ordered_sum(summed, tiles(rows, BLOCK), threads) @ self._whiten
 
     def covariance(self, weights: Array) -> Array:
-        """Return the sum over the classes y of weights_y Cov(φ | y)."""
-        scaled = self._roots * np.repeat(np.sqrt(weights), self._root_rows)[:, None]
+        """Return the sum over the classes y of weights_y Cov(φ | y), for one set or for several."""
+        if weights.ndim > 1:  # quicker, but too large for many classes
+            return np.tensordot(weights, [root.T @ root for root in self._roots], 1)
+        scaled = np.vstack(
+            [w * root for w, root in zip(np.sqrt(weights), self._roots, strict=True)]
+        )
         return scaled.T @ scaled
 
-    def __call__(self, sums: Array, rows: float) -> Fit:
-        """Test a set of so many rows. A saturated test reports only what it rejects."""
-        untested = Fit(np.nan, np.nan, 0.0)
+    def __call__(self, sums: Array, rows: Any) -> Fit:
+        """Test a set of so many rows, or several along a first axis.
+
+        A saturated test reports only what it rejects.
+        """
         if not self.possible:
-            return untested
-        centre = self.means.mean(axis=0)
+            return Fit(np.nan * rows, np.nan * rows, 0 * rows)
+        centre, rows = self.means.mean(axis=0), np.asarray(rows)[..., None]
         means, target = self.means - centre, sums / rows - centre
-        theta = nearest_mixture(means, target)
+        theta = np.apply_along_axis(partial(nearest_mixture, means), -1, target)
         # Refitting the shares absorbs the noise along the face of the simplex that theta is on.
-        face = means[theta > 0] - theta @ means
+        face = (theta[..., None] > 0) * (means - theta[..., None, :] @ means)
         fit = self.against_noise(target - theta @ means, face, theta / rows + theta**2 / self.sizes)
-        return untested if self.saturated and fit.pvalue >= ALARM else fit
+        tested = np.where(self.saturated & (fit.pvalue >= ALARM), np.nan, 1)
+        return Fit(fit.pvalue * tested, fit.misfit * tested, fit.excess)
 
     def against_noise(self, residual: Array, face: Array, weights: Array) -> Fit:
         """Compare a residual with noise of `covariance(weights)`, off the rows' span of `face`."""
-        statistic, floor = residual @ residual, 1e-12 * np.sum(self.means**2)
-        if statistic <= floor:
-            return Fit(1.0, 0.0, 0.0)
+        statistic, floor = np.vecdot(residual, residual), 1e-12 * np.sum(self.means**2) + 1e-100
+        statistic *= statistic > floor
         noise, inverse = self.covariance(weights), np.linalg.pinv(face, rtol=1e-10)
         noise -= inverse @ (face @ noise)
-        expected = np.trace(noise)
+        expected, total = np.linalg.trace(noise), weights.sum(axis=-1)
         # However alike the labelled rows are, one more might have been unlike them all.
         stray = np.sum(self.means**2) / len(self.means) / self.sizes.sum()
-        floor = max(floor, weights.sum() * stray - expected)
+        floor = np.maximum(floor, total * stray - expected)
         # Box's approximation to a weighted sum of chi-squares, with Welch's degrees of freedom.
-        shape = (expected + floor) ** 2 / (np.vdot(noise, noise.T) + floor**2)
-        freedom = shape * weights.sum() ** 2 / np.sum(weights**2 / (self.sizes - 1))
+        shape = (expected + floor) ** 2 / (np.einsum("...ij,...ji", noise, noise) + floor**2)
+        freedom = shape * total**2 / np.vecdot(weights**2, 1 / (self.sizes - 1))
         ratio = statistic / (expected + floor)
         pvalue = special.fdtrc(shape, freedom, ratio)
-        excess = max(ratio - special.fdtri(shape, freedom, 1 - ALARM), 0) * weights.sum()
+        excess = np.maximum(ratio - special.fdtri(shape, freedom, 1 - ALARM), 0) * total
         between = 2 * self.means.var(axis=0, ddof=1).sum() + floor
-        misfit = np.sqrt(max(statistic - expected, 0) / between)
-        return Fit(float(pvalue), float(misfit), float(excess))
+        misfit = np.sqrt(np.maximum(statistic - expected, 0) / between)
+        return Fit(pvalue, misfit, excess)

@@ -43,11 +43,12 @@ class GroupEffect:
         residuals = self._classes.residuals(values)[self._members]
         return self._in_class @ residuals / self._worth[:, None]
 
-    def variance(self, ratios: Array, g: Unmixed) -> Array:
+    def variance(self, ratios: Array, variances: Array) -> Array:
         """Return what the offsets' errors add to each share's variance, as drift would."""
-        noise = ratios**2 * (1 / self.sizes - 1 / g.sizes)
-        confusion = confusion_variance(ratios, g.sizes / g.sizes.sum(), noise.sum())
-        return DEPENDENCE * noise @ g.variances + confusion
+        overall = self._classes.sizes
+        noise = ratios**2 * (1 / self.sizes - 1 / overall)
+        confusion = confusion_variance(ratios, overall / overall.sum(), noise.sum())
+        return DEPENDENCE * noise @ variances + confusion
 
     def corrected(self, ratios: Array, g: Unmixed) -> Array:
         """Turn shares that were matched to the overall class means into those for the group's."""

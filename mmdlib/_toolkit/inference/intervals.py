@@ -6,12 +6,13 @@ theta, the error of its y-th entry has the variance
 
     V_y(theta) = sum_z (theta_z / n_u + theta_z^2 / n_z) Var(g_y | class z).
 
-The interval holds every share that a test with this variance does not reject.
+The interval holds every share that a test with this variance does not reject. Arrays may have a
+further first axis, with one entry for each of several sets U.
 """
 
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg, optimize, sparse, special
@@ -46,11 +47,11 @@ class Classes:
 
     def means(self, values: Array) -> Array:
         """Return the mean of each column, with one row per class."""
-        return self._averaging @ values
+        return (self._averaging.toarray() if values.ndim > 2 else self._averaging) @ values
 
     def residuals(self, values: Array) -> Array:
         """Return each row minus the mean of its class."""
-        return values - self.means(values)[self.codes]
+        return values - self.means(values).take(self.codes, axis=-2)
 
     def variances(self, residuals: Array) -> Array:
         """Return each column's unbiased variance, with one row per class, from its `residuals`."""
@@ -65,7 +66,7 @@ class Unmixed(NamedTuple):
     means: Array  # (C, C), one row per class
     variances: Array  # likewise
     sizes: Codes  # the n_z of the variance
-    identified: bool
+    identified: Any
 
 
 @cache
@@ -76,8 +77,8 @@ def contrast_basis(classes: int) -> Array:
 
 def principal_contrasts(means: Array) -> tuple[Array, Array]:
     """Return the eigenvalues and eigenvectors of v'Mv over Σv = 0, where M = `means` (C, C)."""
-    basis = contrast_basis(len(means))
-    values, vectors = np.linalg.eigh(basis.T @ (means + means.T) @ basis / 2)
+    basis = contrast_basis(means.shape[-1])
+    values, vectors = np.linalg.eigh(basis.T @ (means + means.mT) @ basis / 2)
     return values, basis @ vectors
 
 
@@ -86,8 +87,8 @@ def unmixing(means: Array, contrasts: Array) -> Array:
 
     `means` (C, C) holds the class means of f. Only the changes of shares in `contrasts` are used.
     """
-    seen = (means - means.mean(axis=0)) @ contrasts
-    return contrasts @ np.linalg.lstsq(seen, contrasts)[0] @ contrasts.T
+    seen = (means - means.mean(axis=-2, keepdims=True)) @ contrasts
+    return contrasts @ np.linalg.pinv(seen) @ contrasts @ contrasts.mT
 
 
 def unmix(held_out: Array, mean: Array, classes: Classes) -> Unmixed:
@@ -100,58 +101,50 @@ def unmix(held_out: Array, mean: Array, classes: Classes) -> Unmixed:
     contrasts are the eigenvectors of that form whose eigenvalues exceed `CLEAR` standard errors.
     """
     sizes, means = classes.sizes, classes.means(held_out)
-    residuals = held_out - means.take(classes.codes, axis=0)
+    residuals = held_out - means.take(classes.codes, axis=-2)
     signal, contrasts = principal_contrasts(means)
     noise = np.sqrt(1 / sizes @ (contrasts**2 * classes.variances(residuals @ contrasts)))
-    clear = signal > CLEAR * noise + 1e-12 * np.abs(means).max()
+    clear = signal > CLEAR * noise + 1e-12 * np.abs(means).max(axis=(-2, -1))[..., None]
 
-    matrix = unmixing(means, contrasts[:, clear])
-    origin = 1 / len(sizes) - means.mean(axis=0) @ matrix
-    scores, observed, means = (f @ matrix + origin for f in (held_out, mean, means))
+    matrix = unmixing(means, contrasts * clear[..., None, :])
+    origin = 1 / len(sizes) - means.mean(axis=-2, keepdims=True) @ matrix
+    scores, observed, means = (f @ matrix + origin for f in (held_out, mean[..., None, :], means))
     variances = classes.variances(residuals @ matrix)
-    return Unmixed(scores, observed, means, variances, sizes, clear.all())
+    return Unmixed(scores, observed[..., 0, :], means, variances, sizes, clear.all(axis=-1))
 
 
-def share_intervals(g: Unmixed, rows: float, ratios: Array, level: float) -> Shares:
+def share_intervals(g: Unmixed, rows: Any, ratios: Array, level: float) -> Shares:
     """Return limits on the shares among the `rows` rows of U. They contain `ratios`."""
-    own = np.eye(len(ratios))
+    own = np.eye(len(g.sizes))
     variances = g.variances + PSEUDO_COUNT * (own + (1 - own) / (len(own) - 1)) / g.sizes[:, None]
     quantile = special.stdtrit(max(g.sizes.min() - 1, 10), (1 + level) / 2)
-    start = g.observed.clip(0, 1)
-    down, up = _distances_to_limits(start, variances, g.sizes, rows, ratios, quantile)
-    if g.identified:
-        lower, upper = _on_simplex(np.minimum(start - down, ratios), np.maximum(start + up, ratios))
-    else:
-        fitted = ratios @ g.means
-        lower, upper = _whole_range(
-            g.means, np.minimum(g.observed - down, fitted), np.maximum(g.observed + up, fitted)
-        )
+    start, rows = g.observed.clip(0, 1), np.asarray(rows)[..., None, None]
+    down, up = _distances_to_limits(start, quantile**2 * variances, g.sizes, rows, ratios)
+    lower, upper = _on_simplex(np.minimum(start - down, ratios), np.maximum(start + up, ratios))
+    fitted = np.vecmat(ratios, g.means)
+    low, high = np.minimum(g.observed - down, fitted), np.maximum(g.observed + up, fitted)
+    for k in map(tuple, np.argwhere(~g.identified)):
+        lower[k], upper[k] = _whole_range(g.means[k], low[k], high[k])
     # Rounding must not leave a limit of 1e-16 beside a class that is absent.
     return Shares(ratios, np.minimum(lower.round(12), ratios), np.maximum(upper.round(12), ratios))
 
 
 def _distances_to_limits(
-    start: Array,
-    variances: Array,
-    sizes: Codes,
-    rows: float,
-    ratios: Array,
-    quantile: float,
+    start: Array, variances: Array, sizes: Codes, rows: Array, ratios: Array
 ) -> tuple[Array, Array]:
-    """Return how far each share t can fall and rise while (t - start)^2 <= quantile^2 V(t).
+    """Return how far each share t can fall and rise while (t - start)^2 <= V(t).
 
     The other classes share 1 - t in their estimated proportions, so that V is quadratic in t and
     the limits are the roots of a quadratic, as in Fieller's theorem.
     """
-    others = (ratios + 1 / (rows + sizes.sum()))[:, None] * (1 - np.eye(len(sizes)))
-    others /= others.sum(axis=0)
+    others = (ratios[..., None] + 1 / (rows + sizes.sum())) * (1 - np.eye(len(sizes)))
+    others /= others.sum(axis=-2, keepdims=True)
     slope = np.eye(len(sizes)) - others  # column y: d theta / dt on the path of class y
-    theta = others + start * slope
-    per_row = quantile**2 * variances / rows
-    per_label = quantile**2 * variances * DEPENDENCE / sizes[:, None]
-    constant = (theta * per_row + theta**2 * per_label).sum(axis=0)
-    linear = (slope * (per_row + 2 * theta * per_label)).sum(axis=0)
-    square = (slope**2 * per_label).sum(axis=0)
+    theta = others + start[..., None, :] * slope
+    per_row, per_label = variances / rows, variances * DEPENDENCE / sizes[:, None]
+    constant = (theta * per_row + theta**2 * per_label).sum(axis=-2)
+    linear = (slope * (per_row + 2 * theta * per_label)).sum(axis=-2)
+    square = (slope**2 * per_label).sum(axis=-2)
     discriminant = linear**2 + 4 * constant * (1 - square)
     root = np.sqrt(np.where(discriminant > 0, discriminant, np.nan))
     # With no root on one side the test rejects nothing there, and the distance is the full 1.
@@ -161,8 +154,9 @@ def _distances_to_limits(
 
 def _on_simplex(lower: Array, upper: Array) -> tuple[Array, Array]:
     """Cut off the shares that would leave too much or too little for the other classes."""
-    lower, upper = lower.clip(0, 1), upper.clip(0, 1)
-    return np.maximum(lower, 1 - upper.sum() + upper), np.minimum(upper, 1 - lower.sum() + lower)
+    lower, upper = limits = np.clip([lower, upper], 0, 1)
+    most, least = 1 - limits.sum(axis=-1, keepdims=True) + limits
+    return np.maximum(lower, least), np.minimum(upper, most)
 
 
 def _whole_range(response: Array, low: Array, high: Array) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ A `FittedScorer` turns the summary of U into an estimate in these steps.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -36,7 +36,7 @@ from mmdlib._toolkit.inference.intervals import (
 from mmdlib._toolkit.notices import Notice, notify, warn
 from mmdlib._toolkit.result import Estimate
 from mmdlib._toolkit.scorers.findings import Findings
-from mmdlib._toolkit.scorers.summary import Summary
+from mmdlib._toolkit.scorers.summary import Matched, Summary
 from mmdlib._toolkit.tables.blocks import Block, Encoding
 from mmdlib._toolkit.tables.copies import Repeats, digests
 from mmdlib._toolkit.tables.labelled import Labelled
@@ -101,6 +101,14 @@ class Scorer(ABC):
     def with_scores(self, block: Block) -> Block:
         """Return the block, with its scores if one call for all its rows would save time."""
         return block
+
+    def with_features(self, block: Block) -> Block:
+        """Return the block with its `landmarks`, so that small parts of it are quick to sum."""
+        return block
+
+    def match_together(self, summaries: Sequence[Summary], level: float) -> Iterable[Summary]:
+        """Return the summaries, with their `matched` if one call for them all would save time."""
+        return summaries
 
     def prepare(self) -> None:  # noqa: B027
         """Build now what `summarise` would build on first use, or every worker would do so."""
@@ -191,7 +199,8 @@ class FittedScorer(Scorer):
         if self.repeats is None:
             return summary
         recurring = self.repeats.sums(block.rows, block.weights_or_ones)
-        thinned = self.thinned.summarise(replace(block, scores=None)) if self.thinned else None
+        bare = replace(block, scores=None, landmarks=None)
+        thinned = self.thinned.summarise(bare) if self.thinned else None
         return replace(summary, recurring=recurring, thinned=thinned)
 
     def summarise(self, block: Block) -> Summary:
@@ -207,13 +216,25 @@ class FittedScorer(Scorer):
         columns = self.findings.sums(block.rows, block.weights_or_ones)
         return replace(self._with_landmarks(summary, block), columns=columns)
 
+    def with_features(self, block: Block) -> Block:
+        if not self.fit_test.possible:
+            return block
+        found = {test: test.features(block.rows) for test in {self.fit_test, self.relevant_test}}
+        return replace(
+            block, landmarks=found[self.fit_test], relevant_landmarks=found[self.relevant_test]
+        )
+
     def _with_landmarks(self, summary: Summary, block: Block) -> Summary:
         """Add the sums of both fit tests, unless the summary has them."""
         if summary.landmarks is not None:
             return summary
-        sums = relevant = self.fit_test.sums(block.rows, block.weights_or_ones)
-        if self.relevant_test is not self.fit_test:
-            relevant = self.relevant_test.sums(block.rows, block.weights_or_ones)
+        w = block.weights_or_ones
+        if block.landmarks is not None:
+            sums, relevant = w @ block.landmarks, w @ block.relevant_landmarks
+        else:
+            sums = relevant = self.fit_test.sums(block.rows, w)
+            if self.relevant_test is not self.fit_test:
+                relevant = self.relevant_test.sums(block.rows, w)
         return replace(summary, landmarks=sums, relevant_landmarks=relevant)
 
     # From a summary to an answer.
@@ -234,7 +255,7 @@ class FittedScorer(Scorer):
     def estimate(self, summary: Summary, level: float) -> Estimate:
         """The shares are those of the familiar rows. The limits let the rest be of any class."""
         familiar = summary.familiar.effective()
-        found = self._from_all_rows(familiar, level)
+        found = self._from_all_rows(familiar, level, None if self.grouped_by else summary.matched)
         if self._copies_suspected(familiar, found.ratios):
             found, _ = self._judge_repeats(summary, found)
         unfamiliar = min(summary.unfamiliar / summary.weight, 1)
@@ -252,14 +273,20 @@ class FittedScorer(Scorer):
         """Return the ratios of `shares`, without the cost of their limits."""
         return self.matched_ratios(summary)
 
-    def shares(self, summary: Summary, level: float, fit: Fit) -> tuple[Shares, str]:
+    def shares(self, summary: Summary, level: float, matched: Matched) -> tuple[Shares, str]:
         """Return the shares with their limits, and the `Estimate.basis` that they rest on."""
+        found = matched.shares
+        if self.group:
+            variance = self.group.variance(found.ratios, matched.variances)
+            found = combining.with_error(found, found.ratios, variance, level)
+        return found, "matching"
+
+    def _matched(self, summary: Summary, level: float, fit: Fit | None = None) -> Matched:
+        """Answer for one set, or for each of several whose sums are stacked along a first axis."""
         ratios = self.matched_ratios(summary)
         g = self.unmixed(summary, ratios)
         found = share_intervals(g, summary.weight, ratios, level)
-        if self.group:
-            found = combining.with_error(found, ratios, self.group.variance(ratios, g), level)
-        return found, "matching"
+        return Matched(found, g.variances, fit or self._fit(summary))
 
     def matched_ratios(self, summary: Summary) -> Array:
         """Return the shares under label shift, from all the labelled rows or from the `group`'s."""
@@ -281,14 +308,17 @@ class FittedScorer(Scorer):
             return Fit(np.nan, np.nan, 0.0)
         return self.fit_test(summary.landmarks, summary.weight)
 
-    def _from_all_rows(self, summary: Summary, level: float) -> Estimate:
+    def _from_all_rows(
+        self, summary: Summary, level: float, matched: Matched | None = None
+    ) -> Estimate:
         """Return the estimate that counts every labelled row, repeated or not."""
-        fit = self._fit(summary)
-        shares, basis = self.shares(summary, level, fit)
+        matched = matched or self._matched(summary, level)
+        (shares, basis), fit = self.shares(summary, level, matched), matched.fit
         if (plain := summary.unweighted) and (tilt := self._tilt(summary, plain)):
             plain_fit = self._fit(plain)
             # The weighted share is as noisy as one of the effective number of rows.
-            other = self.shares(plain * (summary.weight / plain.weight), level, plain_fit)
+            plain *= summary.weight / plain.weight
+            other = self.shares(plain, level, self._matched(plain, level, plain_fit))
             shares = tilt.combined(shares, other[0])
             if tilt.chance > 0.5:
                 fit, basis = plain_fit, other[1]
@@ -297,8 +327,8 @@ class FittedScorer(Scorer):
             **vars(shares),
             level=level,
             rows=summary.rows,
-            fit_pvalue=fit.pvalue,
-            misfit=fit.misfit,
+            fit_pvalue=float(fit.pvalue),
+            misfit=float(fit.misfit),
             basis=basis,
             effective_rows=summary.weight,
             _doubts=self.findings.leaks(summary.extremes, summary.rows, self.grouped_by),

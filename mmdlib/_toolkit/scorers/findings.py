@@ -135,7 +135,7 @@ class Findings:
         if sums is None:
             return ()
         mean, labelled = dense(sums).ravel() / rows, self._sizes / self._sizes.sum()
-        shifts = np.array([self._shift(mean, rows, shares) for shares in (labelled, ratios)])
+        shifts = self._shift(mean, rows, np.array([labelled, ratios]))
         found: dict[Feature, Move] = {}
         for shift in shifts[shifts.any(axis=1)]:
             moved = {self._names[j]: [j] for j in _largest(shift * ~self._in_text)}

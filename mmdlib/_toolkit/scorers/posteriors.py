@@ -1,5 +1,6 @@
 """The scorer of `AutoQuantifier`: posteriors, and the shares that they give under drift."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,19 +13,26 @@ from mmdlib._checks import progress
 from mmdlib._compiled import ordered_sum
 from mmdlib._toolkit.inference import combining, drift, drift_sources
 from mmdlib._toolkit.inference.goodness_of_fit import Fit
-from mmdlib._toolkit.inference.intervals import Shares, share_intervals
+from mmdlib._toolkit.inference.intervals import Shares
 from mmdlib._toolkit.notices import Notice, notify, warn
 from mmdlib._toolkit.result import Estimate
 from mmdlib._toolkit.scorers.base import FittedScorer
 from mmdlib._toolkit.scorers.model import Posteriors
 from mmdlib._toolkit.scorers.own_scores import GaussianOnRaw
-from mmdlib._toolkit.scorers.shares import ShareSolver, occupied_bins, posteriors_at, tabulate
-from mmdlib._toolkit.scorers.summary import Summary
+from mmdlib._toolkit.scorers.shares import (
+    ShareSolver,
+    Table,
+    occupied_bins,
+    posteriors_at,
+    tabulate,
+)
+from mmdlib._toolkit.scorers.summary import Matched, Summary
 from mmdlib._toolkit.tables.blocks import Block
 from mmdlib._toolkit.tables.labelled import Labelled
 
 _BLOCK, _FOLDS = 4096, 4
 _FEW_CLASSES = 32  # whose posteriors take little room while their rows wait for their group
+_FEW_POSTERIORS = 50_000  # of labelled rows; with more, matching sets together gains little
 _GROUP_CAUTION = 0.2  # the part of a group's variance that counts as drift in the `caution`
 _UNSEEN = 1e-9  # the posterior of a class that only the held-out sources have
 _GUESSED = Notice(
@@ -126,6 +134,16 @@ class PosteriorScorer(FittedScorer):
     def match(self, summary: Summary) -> Array:
         return self._solver(summary.scores)
 
+    def match_together(self, summaries: Sequence[Summary], level: float) -> Iterable[Summary]:
+        if len(summaries) < 2 or self.posteriors.held_out.size > _FEW_POSTERIORS:
+            return summaries
+        sets = [summary.familiar.effective() for summary in summaries]
+        rows: Any = np.array([s.weight for s in sets])
+        sums = Table.stacked([s.scores for s in sets]), np.array([s.landmarks for s in sets])
+        shares, variances, fit = self._matched(Summary(rows, rows, rows, *sums), level)
+        found = map(Matched, map(Shares, *vars(shares).values()), variances, map(Fit, *fit))
+        return [replace(s, matched=matched) for s, matched in zip(summaries, found, strict=True)]
+
     def matched_features(self, summary: Summary, ratios: Array) -> tuple[Array, Array]:
         return self._solver.features(summary.scores, ratios)
 
@@ -139,34 +157,35 @@ class PosteriorScorer(FittedScorer):
         if self.drift and self.randomness:
             fit = self._fit(summary)
             if fit.excess or self.source_model or self.group:
-                return self.shares(summary, 0.95, fit)[0].ratios
+                return self.shares(summary, 0.95, self._matched(summary, 0.95, fit))[0].ratios
         return self.matched_ratios(summary)
 
-    def shares(self, summary: Summary, level: float, fit: Fit) -> tuple[Shares, str]:
+    def shares(self, summary: Summary, level: float, matched: Matched) -> tuple[Shares, str]:
         if not self.drift:
-            return super().shares(summary, level, fit)
+            return super().shares(summary, level, matched)
+        fit = matched.fit
         excess = (
             fit.excess and self.relevant_test(summary.relevant_landmarks, summary.weight).excess
         )
         basis = "drift" if fit.excess else "matching"
-        own = self._by_misfit(summary, excess, fit, level)
+        own = self._by_misfit(summary, excess, matched, level)
         if self.source_model is None or self.grouped_by:  # a labelled group is no new source
             return own, basis
         bins = occupied_bins(summary.scores)
         learnt = self.source_model.shares(bins, summary.weight, excess, own.ratios, level)
         # Which answer is given must depend neither on the level nor on sums that `predict` lacks.
-        usual = self._by_misfit(replace(summary, columns=None), excess, fit, 0.95)
+        matched = matched if level == 0.95 else self._matched(summary, 0.95, fit)
+        usual = self._by_misfit(replace(summary, columns=None), excess, matched, 0.95)
         return (own, basis) if drift_sources.disagree(learnt.ratios, usual) else (learnt, "sources")
 
-    def _by_misfit(self, summary: Summary, excess: float, fit: Fit, level: float) -> Shares:
+    def _by_misfit(self, summary: Summary, excess: float, answer: Matched, level: float) -> Shares:
         """Allow for the misfit δ² = `excess` in the relevant columns. `fit` is that of them all."""
-        matched, labelled = self.matched_ratios(summary), self.labelled_shares
-        g = self.unmixed(summary, matched)
-        found = share_intervals(g, summary.weight, matched, level)
+        found, variances, fit = answer
+        matched, labelled = found.ratios, self.labelled_shares
         if not (fit.excess or self.group):
             return found
-        per_row = matched @ g.variances
-        of_group = self.group.variance(matched, g) if self.group else 0
+        per_row = matched @ variances
+        of_group = self.group.variance(matched, variances) if self.group else 0
         hidden = excess * per_row + _GROUP_CAUTION * of_group
         caution = self.randomness * drift.caution(matched, labelled, hidden)
         cautious = drift.cautious_shares(occupied_bins(summary.scores), labelled)
@@ -178,8 +197,8 @@ class PosteriorScorer(FittedScorer):
         variance = excess * tails**2 * per_row + drift.confusion_variance(ratios, labelled, excess)
         return combining.with_error(found, ratios, variance + of_group, level)
 
-    def _from_all_rows(self, summary: Summary, level: float) -> Estimate:
-        found = super()._from_all_rows(summary, level)
+    def _from_all_rows(self, *arguments: Any) -> Estimate:
+        found = super()._from_all_rows(*arguments)
         if 0 < self.randomness < 1 and found.basis == "drift":
             return found._with_doubts([_GUESSED])
         return found

@@ -2,13 +2,13 @@
 
 The matched features depend on the estimate, yet U may be read only once. So rows with nearly the
 same posterior share a *bin*, and the summary of U is the sum of the posteriors in each bin.
+A `Table.stacked` holds many sets, and the results then have a leading axis for them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
 
 from mmdlib._arrays import Array, Codes, averaging_matrix
 from mmdlib._toolkit.inference.drift import Bins
@@ -49,8 +49,24 @@ class Table:
     def of(cls, bins: Codes, posteriors: Array) -> "Table":
         """Add up the posteriors of the rows that share a bin."""
         order = np.argsort(bins, kind="stable")
-        starts = np.flatnonzero(np.diff(bins[order], prepend=-1))
-        return cls(bins[order[starts]], np.add.reduceat(posteriors[order], starts))
+        occupied = np.unique(bins)
+        return cls(occupied, np.add.reduceat(posteriors[order], bins[order].searchsorted(occupied)))
+
+    @classmethod
+    def stacked(cls, tables: Sequence["Table"]) -> "Table":
+        """Give each table a place on a new first axis, and fill it up with the empty bin -1."""
+        lengths = np.c_[[len(table.bins) for table in tables]]
+        filled, sums = np.arange(lengths.max()) < lengths, np.vstack([t.sums for t in tables])
+        stack = cls(np.full(filled.shape, -1), np.full((*filled.shape, sums.shape[1]), 1e-300))
+        stack.bins[filled], stack.sums[filled] = np.hstack([t.bins for t in tables]), sums
+        return stack
+
+    def by_bin(self, weights: Array, length: int) -> Array:
+        """Return the sum of weights'p(x) in each of so many bins, empty or not."""
+        totals = np.matvec(self.sums, weights)
+        spread = np.zeros((*totals.shape[:-1], length))
+        np.put_along_axis(spread, np.broadcast_to(self.bins, totals.shape), totals, axis=-1)
+        return spread
 
     def __add__(self, other: "Table") -> "Table":
         return Table.of(np.concatenate([self.bins, other.bins]), np.vstack([self.sums, other.sums]))
@@ -68,8 +84,8 @@ def tabulate(posteriors: Array, weights: Array | None = None) -> Table:
 
 def occupied_bins(table: Table) -> Bins:
     """Return the mean posterior of each bin, and its part of the rows."""
-    counts = table.sums.sum(axis=1)
-    return Bins(table.sums / counts[:, None], counts / counts.sum())
+    counts = table.sums.sum(axis=-1)
+    return Bins(table.sums / counts[..., None], counts / _total(counts))
 
 
 def posteriors_at(ratios: Array, table: Table, posteriors: Array) -> tuple[Array, Array]:
@@ -97,17 +113,17 @@ class ShareSolver:
         self._overlap = (1 - np.trace(moment)) / (1 - 1 / classes)
 
     def __call__(self, table: Table) -> Array:
-        (p, mass), barrier = occupied_bins(table), self.barrier(table.sums.sum())
+        (p, mass), barrier = occupied_bins(table), self.barrier(table.sums.sum(axis=(-2, -1)))
 
         def log_likelihood(theta: Array) -> tuple[Array, Array]:
-            s = p / (p @ theta)[:, None]
-            return mass @ s, s.T * mass @ s
+            s = p / (p @ theta[..., None])
+            return np.vecmat(mass, s), s.mT @ (mass[..., None] * s)
 
         likeliest = maximise(log_likelihood, len(self._sizes), barrier)
         matched = self._match(table, likeliest, barrier)
         return (1 - self.matching_weight) * likeliest + self.matching_weight * matched
 
-    def barrier(self, rows: float) -> float:
+    def barrier(self, rows: Array) -> Array:
         """Return the weight of Σ log θ_y, which pulls the estimate away from the simplex's edges.
 
         The pull lowers the error where the classes can hardly be told apart. Elsewhere it would
@@ -127,35 +143,48 @@ class ShareSolver:
         """Return s(x) = p(x) / θ'p(x) at the labelled rows, and its mean over U."""
         return _features(self._held_out, self._bins, table, _shrunk(ratios), [table, self._table])
 
-    def _match(self, table: Table, ratios: Array, barrier: float) -> Array:
+    def _match(self, table: Table, ratios: Array, barrier: Array) -> Array:
         """The MMD estimate under the kernel s(x)' S⁻¹ s(x'), with S the second moment of s."""
         s, mean = self.features(table, ratios)
-        means, S = self._averaging @ s, s.T * (_shrunk(ratios) @ self._averaging) @ s
-        whitened = np.linalg.lstsq(S, means.T, rcond=1e-10)[0].T
-        gram, cross = whitened @ means.T, whitened @ mean
-        return maximise(lambda theta: (cross - gram @ theta, gram), len(ratios), barrier)
+        weights = _shrunk(ratios) @ self._averaging
+        means, S = self._averaging @ s, s.mT * weights[..., None, :] @ s
+        whitened = means @ np.linalg.pinv(S, rtol=1e-10)
+        gram, cross = whitened @ means.mT, np.matvec(whitened, mean)
+        return maximise(
+            lambda theta: (cross - np.matvec(gram, theta), gram), len(self._sizes), barrier
+        )
 
 
-def maximise(slopes: Callable[[Array], tuple[Array, Array]], classes: int, barrier: float) -> Array:
+def maximise(slopes: Callable[[Array], tuple[Array, Array]], classes: int, barrier: Array) -> Array:
     """Maximise a concave f(θ) + barrier · Σ log θ_y over the simplex, by primal-dual Newton steps.
 
     ``slopes(θ)`` returns the gradient of f and its Hessian with the sign changed. Each step aims
-    at θ_y · dual_y = target, and the target falls to the barrier's weight.
+    at θ_y · dual_y = target, and the target falls to the barrier's weight. There is one problem
+    for each entry of `barrier`, and each stops by itself.
     """
-    theta, dual = np.full(classes, 1 / classes), np.full(classes, max(0.1, barrier * classes))
-    sides = np.ones((2, classes))
+    barrier, identity, done = np.asarray(barrier)[..., None], np.eye(classes), np.False_
+    dual = np.maximum(0.1, barrier * classes) * np.ones(classes)
+    theta, sides = np.full(dual.shape, 1 / classes), np.ones((*dual.shape, 2))
     for _ in range(200):
         gradient, curvature = slopes(theta)
-        target = max(barrier, 0.02 * theta @ dual / classes)
-        sides[0] = gradient + target / theta
-        free, level = lapack.dgesv(curvature + np.diag(dual / theta), sides.T)[2].T
-        step = free - level * (free.sum() / level.sum())  # so that the shares still add up to 1
+        target = np.maximum(barrier, 0.02 * _total(theta * dual) / classes)
+        system = curvature + identity * (dual / theta)[..., None]
+        sides[..., 0] = gradient + target / theta
+        solved = np.linalg.solve(system, sides)
+        free, level = solved[..., 0], solved[..., 1]
+        step = free - level * _total(free) / _total(level)  # so that the shares still add up to 1
         dual_step = (target - dual * step) / theta - dual
-        length = 0.99 / max(0.99, -(step / theta).min(), -(dual_step / dual).min())
+        fall = -np.minimum(step / theta, dual_step / dual).min(axis=-1, keepdims=True)
+        length = ~done * 0.99 / np.maximum(0.99, fall)
         theta, dual = theta + length * step, dual + length * dual_step
-        if target == barrier and length == 1 and step @ step < 1e-13:
-            return theta / theta.sum()
+        done = done | (target == barrier) & (length == 1) & (_total(step**2) < 1e-13)
+        if done.all():
+            return theta / _total(theta)
     raise RuntimeError("Newton's method did not converge. Try another seed, or MMDQuantifier.")
+
+
+def _total(values: Array) -> Array:
+    return values.sum(axis=-1, keepdims=True)
 
 
 def _features(
@@ -166,12 +195,15 @@ def _features(
     The divisor is its mean in the row's bin, over the `pooled` tables, so that both see the same
     function. In a bin that they leave empty, the features are 0.
     """
-    occupied = np.concatenate([part.bins for part in pooled])
-    sums = np.concatenate([part.sums for part in pooled])
-    rows = np.bincount(occupied, sums.sum(axis=1), minlength=bins.max(initial=0) + 1)
-    factor = rows / np.bincount(occupied, sums @ prior, len(rows)).clip(1e-300)
-    return posteriors * factor[bins, None], factor[table.bins] @ table.sums / table.sums.sum()
+    length = bins.max(initial=table.bins.max()) + 2  # the last is the bin -1
+    rows, divisor = (
+        sum(part.by_bin(weights, length) for part in pooled)
+        for weights in (np.ones_like(prior), prior)
+    )
+    factor = rows / np.maximum(divisor, 1e-300)
+    total = np.vecmat(np.take_along_axis(factor, table.bins, axis=-1), table.sums)
+    return posteriors * factor[..., bins, None], total / _total(table.sums.sum(axis=-2))
 
 
 def _shrunk(ratios: Array) -> Array:
-    return (1 - SHRINKAGE) * ratios + SHRINKAGE / len(ratios)
+    return (1 - SHRINKAGE) * ratios + SHRINKAGE / ratios.shape[-1]

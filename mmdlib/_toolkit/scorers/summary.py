@@ -7,12 +7,14 @@ answer.
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mmdlib._arrays import Array, Codes
+from mmdlib._toolkit.inference.goodness_of_fit import Fit
 from mmdlib._toolkit.inference.inclusion import Design, RowHistogram
+from mmdlib._toolkit.inference.intervals import Shares
 from mmdlib._toolkit.scorers.findings import Extremes
 from mmdlib._toolkit.tables.blocks import Block
 
@@ -52,6 +54,14 @@ class Audited:
         return Design.of(self.weights, self.chances, self.unaudited)
 
 
+class Matched(NamedTuple):
+    """What a set's summary says under label shift, and the `variances` of its unmixed scores."""
+
+    shares: Shares
+    variances: Array
+    fit: Fit
+
+
 @dataclass(frozen=True)
 class Summary:
     """Some rows of U: their number, Σw, Σw², and weighted sums over them.
@@ -76,13 +86,14 @@ class Summary:
     audited: Audited | None = None
     unweighted: "Summary | None" = None  # the rows of positive weight, each counted once
     thinned: "Summary | None" = None  # the same rows, for the scorer that counts repeats once
-    read_thinned: "Callable[[], Summary] | None" = None  # or a way to read them again for it
+    read_thinned: "tuple[Callable[[], Summary], ...]" = ()  # or ways to read its parts again
     familiar_part: "Summary | None" = None  # the familiar rows, if some are not
+    matched: Matched | None = None  # theirs, if `Scorer.match_together` has found it
 
     @classmethod
     def of(cls, block: Block, scores: Any) -> "Summary":
         w = block.weights_or_ones
-        return cls(len(w), float(w.sum()), float(np.sum(w**2)), scores)
+        return cls(len(w), float(w.sum()), float((w**2).sum()), scores)
 
     @classmethod
     def in_parts(cls, summarise: Callable[[Block], "Summary"], block: Block) -> "Summary":
@@ -104,7 +115,8 @@ class Summary:
 
     def for_thinned(self) -> "Summary | None":
         """Return the summary of the familiar rows for the scorer that counts repeats once."""
-        return self.read_thinned().familiar if self.read_thinned else self.familiar.thinned
+        again: Any = sum(read() for read in self.read_thinned)
+        return again.familiar if again else self.familiar.thinned
 
     def __add__(self, other: "Summary") -> "Summary":
         pairs = {name: (getattr(self, name), getattr(other, name)) for name in _ADDED}
@@ -131,5 +143,12 @@ class Summary:
         return self if factor == 1 else self * factor
 
 
-_ADDED = {field.name for field in fields(Summary)} - {"read_thinned", "familiar_part"}
-_WEIGHTED = _ADDED - {"rows", "squared_weights", "extremes", "unweighted", "thinned"}
+_ADDED = {field.name for field in fields(Summary)} - {"familiar_part", "matched"}
+_WEIGHTED = _ADDED - {
+    "rows",
+    "squared_weights",
+    "extremes",
+    "unweighted",
+    "thinned",
+    "read_thinned",
+}

@@ -16,6 +16,9 @@ from mmdlib._toolkit.tables.names import natural
 
 MAX_GROUPS = 100_000
 WAITING_BYTES = 64 << 20
+#: So many groups share each call of NumPy, whose fixed cost would otherwise be most of their time.
+TOGETHER = 32
+_FEW_ROWS = 4096
 
 
 class Groups:
@@ -24,11 +27,13 @@ class Groups:
     A summary has a fixed cost in time and memory, so rows wait until memory runs short, and then
     the largest groups are summarised first. Rows without a key form the group None.
     `amend`, if set, is applied to each group and its summary just before they are yielded.
+    `together` may add to the rows of several small groups what their summaries will need.
     """
 
     def __init__(self, blocks: Keyed, summarise: Callable[[Block], Any]) -> None:
         self.names: list[Hashable] = []  # of the columns, where a group is a tuple
         self.amend: Callable[[Hashable, Any], Any] | None = None
+        self.together: Any = None
         self._summarise: Any = summarise
         self._waiting: dict[Hashable, list[Block]] = defaultdict(list)
         self._bytes: Counter[Hashable] = Counter()  # of the rows that wait
@@ -41,7 +46,10 @@ class Groups:
 
     def __iter__(self) -> Iterator[tuple[Hashable, Any]]:
         groups = sorted(self._waiting | self._totals, key=_order)
-        for group in tqdm(groups, "Estimating", unit="group", delay=1, leave=False, disable=None):
+        bar = tqdm(groups, "Estimating", unit="group", delay=1, leave=False, disable=None)
+        for k, group in enumerate(bar):
+            if self.together and k % TOGETHER == 0:
+                self._prepare(groups[k : k + TOGETHER])
             self._flush(group)
             summary = self._totals.pop(group)
             yield group, self.amend(group, summary) if self.amend else summary
@@ -85,6 +93,14 @@ class Groups:
         for block in _batches(self._waiting.pop(group, [])):
             self._add(group, self._summarise(block))
         del self._bytes[group]
+
+    def _prepare(self, groups: list[Hashable]) -> None:
+        """If these groups have few rows in all, pass them through one call of `together`."""
+        blocks = [block for group in groups for block in self._waiting[group]]
+        ends = np.cumsum([0, *(len(block.positions) for block in blocks)])
+        if blocks[1:] and blocks[0].is_matrix and ends[-1] <= _FEW_ROWS:
+            rows, spans = self.together(stacked(blocks)), map(slice, ends, ends[1:])
+            self._waiting |= {g: [rows[next(spans)] for _ in self._waiting[g]] for g in groups}
 
     def _add(self, group: Hashable, summary: Any) -> None:
         self._totals[group] = self._totals[group] + summary if group in self._totals else summary

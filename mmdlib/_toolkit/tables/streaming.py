@@ -33,9 +33,9 @@ Reader = Callable[[Any, Codes], Any]
 
 @dataclass(frozen=True)
 class Stream:
-    """The chunks of a file. It has its own `context`, and reads its own by, weights and audit."""
+    """A file. It has its own `context`, and reads its own `chunks`, by, weights and audit."""
 
-    chunks: Iterable[pd.DataFrame]
+    chunks: Callable[[], Iterable[pd.DataFrame]]
     context: Context
     readers: dict[str, Reader]
 
@@ -49,7 +49,7 @@ def visit_chunks(U: Any, visit: Visit, numbered: bool = False) -> tuple[Any, int
         summary, context = _visit_partitions(U, visit, numbered)
     elif isinstance(U, Stream):
         context = U.context
-        summary = visit(_chunks(U.chunks, context), context)
+        summary = visit(_chunks(U.chunks(), context), context)
     else:
         context = Context()
         streamed = isinstance(U, Iterator)
@@ -69,11 +69,6 @@ def outline(U: Any) -> tuple[Any, list[Hashable], int | None]:
         return chain(first, U), [name for t in first for name in getattr(t, "columns", [])], None
     U = U if is_dask(U) else as_rows(U, "unlabelled")
     return U, list(getattr(U, "columns", [])), None if is_dask(U) else count_rows(U)
-
-
-def in_memory(U: Any) -> bool:
-    """Whether U is one table in memory, which can be read again."""
-    return not (isinstance(U, Iterator | Stream) or is_dask(U))
 
 
 def is_dask(U: Any) -> bool:

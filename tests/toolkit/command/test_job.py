@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from tickets import tickets
 
-from mmdlib import AutoQuantifier
+from mmdlib import AutoQuantifier, MMDQuantifier
 from mmdlib._toolkit.command import main
 from mmdlib._toolkit.command.files import opening
 
@@ -236,3 +236,19 @@ def test_each_group_is_matched_against_its_own_labelled_rows(tmp_path):
     main(["estimate", old, new, "--label=label", "--by=job", "--method=mmd", f"--output={out}"])
     found = pd.read_csv(out).query("label == 'yes'")
     np.testing.assert_allclose(found.ratio, 0.4, atol=0.06)  # all the rows would give 0.2 and 0.6
+
+
+def test_a_file_is_read_again_for_copies_and_gives_its_total_and_its_notes_once(
+    estimate, known, new
+):
+    copied = pd.concat([known, *[known[known.kind == known.kind.iloc[0]]] * 3])
+    copied.to_csv("known.csv", index=False)
+    new = new.assign(score=new.score.mask(new.index == new.index[0]))
+    new.to_csv("new.csv", index=False)
+    found = estimate("--by", "shop", "--total")
+    assert found.err.count("1 missing cell") == 1
+    model = MMDQuantifier(random_state=0).fit(copied[["length", "score"]], copied.kind)
+    with pytest.warns(UserWarning) as notices:
+        expected = model.estimate(iter([new]))
+    assert any(notice.message.kind == "copies" for notice in notices)
+    assert found.records.upper[-2:].tolist() == pytest.approx(expected.upper)
