@@ -88,7 +88,8 @@ def unmixing(means: Array, contrasts: Array) -> Array:
     `means` (C, C) holds the class means of f. Only the changes of shares in `contrasts` are used.
     """
     seen = (means - means.mean(axis=-2, keepdims=True)) @ contrasts
-    return contrasts @ np.linalg.pinv(seen) @ contrasts @ contrasts.mT
+    # An unused contrast may be a column of zeros. The default cutoff is too near their rounding.
+    return contrasts @ np.linalg.pinv(seen, rtol=1e-13) @ contrasts @ contrasts.mT
 
 
 def unmix(held_out: Array, mean: Array, classes: Classes) -> Unmixed:

@@ -32,7 +32,7 @@ from mmdlib._toolkit.tables.labelled import Labelled
 
 _BLOCK, _FOLDS = 4096, 4
 _FEW_CLASSES = 32  # whose posteriors take little room while their rows wait for their group
-_FEW_POSTERIORS = 50_000  # of labelled rows; with more, matching sets together gains little
+_FEW_POSTERIORS = 50_000  # of labelled rows, or in a table; with more, batches gain little
 _GROUP_CAUTION = 0.2  # the part of a group's variance that counts as drift in the `caution`
 _UNSEEN = 1e-9  # the posterior of a class that only the held-out sources have
 _GUESSED = Notice(
@@ -135,7 +135,8 @@ class PosteriorScorer(FittedScorer):
         return self._solver(summary.scores)
 
     def match_together(self, summaries: Sequence[Summary], level: float) -> Iterable[Summary]:
-        if len(summaries) < 2 or self.posteriors.held_out.size > _FEW_POSTERIORS:
+        largest = max(summary.scores.sums.size for summary in summaries)  # all are padded to it
+        if len(summaries) < 2 or max(largest, self.posteriors.held_out.size) > _FEW_POSTERIORS:
             return summaries
         sets = [summary.familiar.effective() for summary in summaries]
         rows: Any = np.array([s.weight for s in sets])
