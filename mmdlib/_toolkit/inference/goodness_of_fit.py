@@ -157,11 +157,9 @@ class FitTest:
         features = [self.features(take(rows, own)) for own in others]
         self.sizes = np.array([len(block) for block in features])
         self.means = np.array([block.mean(axis=0) for block in features])
-        centred = [block - mean for block, mean in zip(features, self.means, strict=True)]
+        scaled = [(block - block.mean(axis=0)) / np.sqrt(len(block) - 1) for block in features]
         # Each class's covariance is R'R. With many small classes, R is far the smaller to keep.
-        self._roots: Any = [
-            np.linalg.qr(block / np.sqrt(len(block) - 1), mode="r") for block in centred
-        ]
+        self._roots: Any = [np.linalg.qr(block, mode="r") for block in scaled]
         self.saturated = self._is_saturated()
 
     def _is_saturated(self) -> bool:
@@ -202,7 +200,7 @@ class FitTest:
 
     def covariance(self, weights: Array) -> Array:
         """Return the sum over the classes y of weights_y Cov(φ | y), for one set or for several."""
-        if weights.ndim > 1:  # quicker, but too large for many classes
+        if weights.ndim > 1:  # form each class's covariance once, for all the sets
             return np.tensordot(weights, [root.T @ root for root in self._roots], 1)
         scaled = np.vstack(
             [w * root for w, root in zip(np.sqrt(weights), self._roots, strict=True)]
@@ -228,7 +226,7 @@ class FitTest:
     def against_noise(self, residual: Array, face: Array, weights: Array) -> Fit:
         """Compare a residual with noise of `covariance(weights)`, off the rows' span of `face`."""
         statistic, floor = np.vecdot(residual, residual), 1e-12 * np.sum(self.means**2) + 1e-100
-        statistic *= statistic > floor
+        statistic *= statistic > floor  # mere rounding counts as 0, and so gets the p-value 1
         noise, inverse = self.covariance(weights), np.linalg.pinv(face, rtol=1e-10)
         noise -= inverse @ (face @ noise)
         expected, total = np.linalg.trace(noise), weights.sum(axis=-1)

@@ -101,8 +101,7 @@ def unmix(held_out: Array, mean: Array, classes: Classes) -> Unmixed:
     A change of shares v moves the mean of f·v by v'Mv, where M holds the class means of f. The
     contrasts are the eigenvectors of that form whose eigenvalues exceed `CLEAR` standard errors.
     """
-    sizes, means = classes.sizes, classes.means(held_out)
-    residuals = held_out - means.take(classes.codes, axis=-2)
+    sizes, means, residuals = classes.sizes, classes.means(held_out), classes.residuals(held_out)
     signal, contrasts = principal_contrasts(means)
     noise = np.sqrt(1 / sizes @ (contrasts**2 * classes.variances(residuals @ contrasts)))
     clear = signal > CLEAR * noise + 1e-12 * np.abs(means).max(axis=(-2, -1))[..., None]
@@ -124,7 +123,7 @@ def share_intervals(g: Unmixed, rows: Any, ratios: Array, level: float) -> Share
     lower, upper = _on_simplex(np.minimum(start - down, ratios), np.maximum(start + up, ratios))
     fitted = np.vecmat(ratios, g.means)
     low, high = np.minimum(g.observed - down, fitted), np.maximum(g.observed + up, fitted)
-    for k in map(tuple, np.argwhere(~g.identified)):
+    for k in map(tuple, np.argwhere(~g.identified)):  # for a single set, k is ()
         lower[k], upper[k] = _whole_range(g.means[k], low[k], high[k])
     # Rounding must not leave a limit of 1e-16 beside a class that is absent.
     return Shares(ratios, np.minimum(lower.round(12), ratios), np.maximum(upper.round(12), ratios))
@@ -132,9 +131,10 @@ def share_intervals(g: Unmixed, rows: Any, ratios: Array, level: float) -> Share
 
 def _distances_to_limits(
     start: Array, variances: Array, sizes: Codes, rows: Array, ratios: Array
-) -> tuple[Array, Array]:
-    """Return how far each share t can fall and rise while (t - start)^2 <= V(t).
+) -> Array:
+    """Return how far each share t can fall, and then rise, while (t - start)^2 <= V(t).
 
+    The `variances` are already multiplied by the squared quantile.
     The other classes share 1 - t in their estimated proportions, so that V is quadratic in t and
     the limits are the roots of a quadratic, as in Fieller's theorem.
     """
@@ -149,8 +149,7 @@ def _distances_to_limits(
     discriminant = linear**2 + 4 * constant * (1 - square)
     root = np.sqrt(np.where(discriminant > 0, discriminant, np.nan))
     # With no root on one side the test rejects nothing there, and the distance is the full 1.
-    down, up = 2 * constant / np.fmax([root + linear, root - linear], 2 * constant)
-    return down, up
+    return 2 * constant / np.fmax([root + linear, root - linear], 2 * constant)
 
 
 def _on_simplex(lower: Array, upper: Array) -> tuple[Array, Array]:

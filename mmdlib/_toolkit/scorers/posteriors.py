@@ -164,23 +164,23 @@ class PosteriorScorer(FittedScorer):
     def shares(self, summary: Summary, level: float, matched: Matched) -> tuple[Shares, str]:
         if not self.drift:
             return super().shares(summary, level, matched)
-        fit = matched.fit
-        excess = (
-            fit.excess and self.relevant_test(summary.relevant_landmarks, summary.weight).excess
-        )
-        basis = "drift" if fit.excess else "matching"
+        basis, excess = "matching", 0.0
+        if matched.fit.excess:
+            basis = "drift"
+            excess = self.relevant_test(summary.relevant_landmarks, summary.weight).excess
         own = self._by_misfit(summary, excess, matched, level)
         if self.source_model is None or self.grouped_by:  # a labelled group is no new source
             return own, basis
         bins = occupied_bins(summary.scores)
         learnt = self.source_model.shares(bins, summary.weight, excess, own.ratios, level)
         # Which answer is given must depend neither on the level nor on sums that `predict` lacks.
-        matched = matched if level == 0.95 else self._matched(summary, 0.95, fit)
+        if level != 0.95:
+            matched = self._matched(summary, 0.95, matched.fit)
         usual = self._by_misfit(replace(summary, columns=None), excess, matched, 0.95)
         return (own, basis) if drift_sources.disagree(learnt.ratios, usual) else (learnt, "sources")
 
     def _by_misfit(self, summary: Summary, excess: float, answer: Matched, level: float) -> Shares:
-        """Allow for the misfit δ² = `excess` in the relevant columns. `fit` is that of them all."""
+        """Allow for the misfit δ² = `excess` in the relevant columns. `answer.fit` tests all."""
         found, variances, fit = answer
         matched, labelled = found.ratios, self.labelled_shares
         if not (fit.excess or self.group):

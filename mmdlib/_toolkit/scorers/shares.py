@@ -49,12 +49,15 @@ class Table:
     def of(cls, bins: Codes, posteriors: Array) -> "Table":
         """Add up the posteriors of the rows that share a bin."""
         order = np.argsort(bins, kind="stable")
-        occupied = np.unique(bins)
-        return cls(occupied, np.add.reduceat(posteriors[order], bins[order].searchsorted(occupied)))
+        occupied, starts = np.unique(bins[order], return_index=True)
+        return cls(occupied, np.add.reduceat(posteriors[order], starts))
 
     @classmethod
     def stacked(cls, tables: Sequence["Table"]) -> "Table":
-        """Give each table a place on a new first axis, and fill it up with the empty bin -1."""
+        """Give each table a place on a new first axis, and pad it with the empty bin -1.
+
+        The padding's sums are tiny, and not 0, so that `occupied_bins` can divide by them.
+        """
         lengths = np.c_[[len(table.bins) for table in tables]]
         filled, sums = np.arange(lengths.max()) < lengths, np.vstack([t.sums for t in tables])
         stack = cls(np.full(filled.shape, -1), np.full((*filled.shape, sums.shape[1]), 1e-300))
@@ -170,8 +173,7 @@ def maximise(slopes: Callable[[Array], tuple[Array, Array]], classes: int, barri
         target = np.maximum(barrier, 0.02 * _total(theta * dual) / classes)
         system = curvature + identity * (dual / theta)[..., None]
         sides[..., 0] = gradient + target / theta
-        solved = np.linalg.solve(system, sides)
-        free, level = solved[..., 0], solved[..., 1]
+        free, level = np.unstack(np.linalg.solve(system, sides), axis=-1)
         step = free - level * _total(free) / _total(level)  # so that the shares still add up to 1
         dual_step = (target - dual * step) / theta - dual
         fall = -np.minimum(step / theta, dual_step / dual).min(axis=-1, keepdims=True)
@@ -184,6 +186,7 @@ def maximise(slopes: Callable[[Array], tuple[Array, Array]], classes: int, barri
 
 
 def _total(values: Array) -> Array:
+    """Return each set's sum, in a shape that broadcasts against its values."""
     return values.sum(axis=-1, keepdims=True)
 
 
@@ -195,7 +198,7 @@ def _features(
     The divisor is its mean in the row's bin, over the `pooled` tables, so that both see the same
     function. In a bin that they leave empty, the features are 0.
     """
-    length = bins.max(initial=table.bins.max()) + 2  # the last is the bin -1
+    length = bins.max(initial=table.bins.max()) + 2  # a spare last place, for the padding's -1
     rows, divisor = (
         sum(part.by_bin(weights, length) for part in pooled)
         for weights in (np.ones_like(prior), prior)

@@ -86,9 +86,9 @@ class Summary:
     audited: Audited | None = None
     unweighted: "Summary | None" = None  # the rows of positive weight, each counted once
     thinned: "Summary | None" = None  # the same rows, for the scorer that counts repeats once
-    read_thinned: "tuple[Callable[[], Summary], ...]" = ()  # or ways to read its parts again
+    read_thinned: "tuple[Callable[[], Summary], ...]" = ()  # or rereads: one for each group in it
     familiar_part: "Summary | None" = None  # the familiar rows, if some are not
-    matched: Matched | None = None  # theirs, if `Scorer.match_together` has found it
+    matched: Matched | None = None  # of the familiar rows, if `Scorer.match_together` found it
 
     @classmethod
     def of(cls, block: Block, scores: Any) -> "Summary":

@@ -27,7 +27,8 @@ class Groups:
     A summary has a fixed cost in time and memory, so rows wait until memory runs short, and then
     the largest groups are summarised first. Rows without a key form the group None.
     `amend`, if set, is applied to each group and its summary just before they are yielded.
-    `together` may add to the rows of several small groups what their summaries will need.
+    `together`, if set, gets the rows of several small groups as one block, and returns it with
+    whatever is quicker to compute for all of them at once.
     """
 
     def __init__(self, blocks: Keyed, summarise: Callable[[Block], Any]) -> None:
