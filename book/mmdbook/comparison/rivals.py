@@ -44,6 +44,7 @@ def untuned(dataset: str, labels: int, seed: int, name: str) -> list[Row]:
     """
     draw = data.draw(dataset, labels, seed)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
+        warnings.filterwarnings("ignore", "The `probability` parameter")  # see `_svm`
         start = time.process_time()
         kdey = KDEyML(classifier(name, seed), random_state=seed)
         held_out = kdey.classifier_fit_predict(draw.X, draw.y)

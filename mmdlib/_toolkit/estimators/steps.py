@@ -62,8 +62,17 @@ def _read(scorer: Any, U: Any, summary: Callable[[Any, Block], Summary], **given
             return dict(summarise(scorer.thinned, U, **given))
 
     groups.together = scorer.with_features
+
+    def again(key: Hashable, rows: int) -> Summary:
+        if key not in thinned() or thinned()[key].rows != rows:
+            raise ValueError(
+                "The unlabelled rows had to be read twice, and were not the same the second time. "
+                "Save them first, or persist a Dask collection."
+            )
+        return thinned()[key]
+
     if on_demand:
-        groups.amend = lambda key, found: replace(found, read_thinned=(lambda: thinned()[key],))
+        groups.amend = lambda key, s: replace(s, read_thinned=(partial(again, key, s.rows),))
     return groups
 
 
@@ -134,7 +143,8 @@ def infer_groups(
             scorer_for(group) if scorer_for else scorer, summary, level, population, labels
         )
 
-    groups = _matched_together(scorer, groups, level)
+    if scorer_for is None:
+        groups = _matched_together(scorer, groups, level)
     if not pool:
         for group, summary in groups:
             yield group, alone(group, summary, population)

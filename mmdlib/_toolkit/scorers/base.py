@@ -103,7 +103,7 @@ class Scorer(ABC):
         return block
 
     def with_features(self, block: Block) -> Block:
-        """Return the block with its `landmarks`, so that small parts of it are quick to sum."""
+        """Return the block with its `fit_features`, so that small parts of it are quick to sum."""
         return block
 
     def match_together(self, summaries: Sequence[Summary], level: float) -> Iterable[Summary]:
@@ -199,7 +199,7 @@ class FittedScorer(Scorer):
         if self.repeats is None:
             return summary
         recurring = self.repeats.sums(block.rows, block.weights_or_ones)
-        bare = replace(block, scores=None, landmarks=None)
+        bare = replace(block, scores=None, fit_features=None)
         thinned = self.thinned.summarise(bare) if self.thinned else None
         return replace(summary, recurring=recurring, thinned=thinned)
 
@@ -221,7 +221,7 @@ class FittedScorer(Scorer):
             return block
         found = {test: test.features(block.rows) for test in {self.fit_test, self.relevant_test}}
         return replace(
-            block, landmarks=found[self.fit_test], relevant_landmarks=found[self.relevant_test]
+            block, fit_features=found[self.fit_test], relevant_features=found[self.relevant_test]
         )
 
     def _with_landmarks(self, summary: Summary, block: Block) -> Summary:
@@ -229,8 +229,8 @@ class FittedScorer(Scorer):
         if summary.landmarks is not None:
             return summary
         w = block.weights_or_ones
-        if block.landmarks is not None:
-            sums, relevant = w @ block.landmarks, w @ block.relevant_landmarks
+        if block.fit_features is not None:
+            sums, relevant = w @ block.fit_features, w @ block.relevant_features
         else:
             sums = relevant = self.fit_test.sums(block.rows, w)
             if self.relevant_test is not self.fit_test:
@@ -255,7 +255,7 @@ class FittedScorer(Scorer):
     def estimate(self, summary: Summary, level: float) -> Estimate:
         """The shares are those of the familiar rows. The limits let the rest be of any class."""
         familiar = summary.familiar.effective()
-        found = self._from_all_rows(familiar, level, None if self.grouped_by else summary.matched)
+        found = self._from_all_rows(familiar, level, summary.matched)
         if self._copies_suspected(familiar, found.ratios):
             found, _ = self._judge_repeats(summary, found)
         unfamiliar = min(summary.unfamiliar / summary.weight, 1)

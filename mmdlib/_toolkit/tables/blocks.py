@@ -40,8 +40,8 @@ class Block:
     chances: Array | None = None
     unfamiliar: np.ndarray | None = None
     scores: Array | None = None  # the scorer's, if they have been computed
-    landmarks: Array | None = None  # likewise the features of its two fit tests
-    relevant_landmarks: Any = None
+    fit_features: Array | None = None  # likewise the features of its two fit tests
+    relevant_features: Any = None
 
     def __getitem__(self, index: slice | Codes) -> "Block":
         parts: Any = (part if part is None else take(part, index) for part in vars(self).values())

@@ -18,7 +18,7 @@ MAX_GROUPS = 100_000
 WAITING_BYTES = 64 << 20
 #: So many groups share each call of NumPy, whose fixed cost would otherwise be most of their time.
 TOGETHER = 32
-_FEW_ROWS = 4096
+_FEW_ROWS = 4096  # in so many groups, whose features are then all held at once
 
 
 class Groups:

@@ -65,3 +65,10 @@ def test_the_model_without_repeats_is_learnt_only_for_a_set_that_needs_it(form):
     found = model.estimate(form(fresh))
     assert "thinned" in vars(model.scorer_)
     np.testing.assert_allclose(found.upper, model.estimate(in_chunks(fresh)).upper)
+
+
+def test_rows_that_change_between_the_two_readings_are_refused():
+    fresh, sizes = table([200, 200], 1)[0], iter([400, 300])
+    shrinking = dd.from_pandas(fresh, 1).map_partitions(lambda U: U[: next(sizes)], meta=fresh[:0])
+    with pytest.raises(ValueError, match="not the same the second time"):
+        MMDQuantifier("median").fit(*oversampled()).estimate(shrinking)
