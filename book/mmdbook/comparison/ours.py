@@ -38,8 +38,9 @@ def on_the_papers_draws(dataset: str, seed: int) -> list[Row]:
     """The mean error over the eleven ratios of the paper's Figure 3, with disjoint rows."""
     found = datasets.load(dataset)
     drawn = protocol.draw(protocol.settings(dataset)[0], found.y, seed)
-    model = AutoQuantifier(seed).fit(found.X[drawn.train], drawn.codes)
-    estimates = np.array([model.predict(found.X[rows]) for rows in drawn.tests])
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        model = AutoQuantifier(seed).fit(found.X[drawn.train], drawn.codes)
+        estimates = np.array([model.predict(found.X[rows]) for rows in drawn.tests])
     return [{"method": "Auto (paper's protocol)", "error": np.abs(estimates - drawn.ratios).mean()}]
 
 

@@ -4,14 +4,17 @@ The default model learns from all the tweets of 2016, as sentence embeddings.
 """
 
 import warnings
+from collections.abc import Iterable
 from functools import partial
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from mmdbook import runner
 from mmdbook.sources import ours, protocol
+from mmdlib import AutoQuantifier
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 TWEETS_OF_2017 = 12_379  # the last rows of the data set
@@ -47,29 +50,45 @@ def distance(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.abs(np.cumsum(first - second)).sum())
 
 
-def score(method: str) -> list[runner.Row]:
-    """Return a method's mean distance over the topics of 2017."""
+def score(method: str, sampling: str) -> list[runner.Row]:
+    """Return a method's mean distance over the topics of 2017, and its intervals' coverage."""
     data, X = protocol.load("semeval"), np.load(embeddings()).astype(float)
     old = np.arange(len(X)) < len(X) - TWEETS_OF_2017
     indicators = data.y[:, None] == np.unique(data.y)
     topics = [data.groups == topic for topic in np.unique(data.groups[~old])]
+    truths = np.array([indicators[rows].mean(axis=0) for rows in topics])
     if method == ours.LABELLED:
-        estimates = [indicators[old].mean(axis=0)] * len(topics)
-    else:
-        with warnings.catch_warnings(action="ignore"):
-            model = ours.fitted(method, X[old], data.y[old], data.groups[old], seed=0)
-            estimates = [model.predict(X[rows]) for rows in topics]
-    truths = [indicators[rows].mean(axis=0) for rows in topics]
+        return [_distances([indicators[old].mean(axis=0)] * len(topics), truths)]
+    model = AutoQuantifier(0, drift=method != ours.MATCHING, sampling=sampling)
+    with warnings.catch_warnings(action="ignore"):
+        model.fit(X[old], data.y[old], data.groups[old] if method == ours.SOURCES else None)
+        found = [model.estimate(X[rows]) for rows in topics]
+    ratios, lower, upper = np.stack([[e.ratios, e.lower, e.upper] for e in found], axis=1)
+    covered = (lower <= truths) & (truths <= upper)
+    return [
+        _distances(ratios, truths) | {"coverage": covered.mean(), "width": np.mean(upper - lower)}
+    ]
+
+
+def _distances(estimates: Iterable[np.ndarray], truths: np.ndarray) -> runner.Row:
     distances = list(map(distance, estimates, truths))
-    error = np.std(distances, ddof=1) / np.sqrt(len(topics))
-    return [{"topics": len(topics), "distance": np.mean(distances), "standard_error": error}]
+    error = np.std(distances, ddof=1) / np.sqrt(len(truths))
+    return {"topics": len(truths), "distance": np.mean(distances), "standard_error": error}
 
 
 def plan(name: str) -> list[runner.Job]:
-    """One job for each method."""
+    """One job for each method, and one more for each remedy that is told how rows were labelled."""
+    remedies = ours.SOURCES, ours.MISFIT
+    runs = [
+        *product([*remedies, ours.MATCHING, ours.LABELLED], ["auto"]),
+        *product(remedies, ["random"]),
+    ]
     return [
-        runner.Job({"dataset": name, "embedding": MODEL, "method": method}, partial(score, method))
-        for method in (ours.SOURCES, ours.MISFIT, ours.MATCHING, ours.LABELLED)
+        runner.Job(
+            {"dataset": name, "embedding": MODEL, "method": method, "sampling": sampling},
+            partial(score, method, sampling),
+        )
+        for method, sampling in runs
     ]
 
 
@@ -77,7 +96,8 @@ STUDY = runner.Study(
     "semeval",
     ["semeval"],
     plan,
-    sample=[{"method": ours.MISFIT}],  # a fit to 30,000 tweets is slow; `sources` tries the others
+    # A fit to 30,000 tweets is slow, and `sources` tries the other methods.
+    sample=[{"method": ours.MISFIT, "sampling": "auto"}],
     checksum=protocol.checksum,
     at_hand=is_embedded,
     remedy="embed the tweets: `make data compare ONLY=semeval`",
