@@ -23,7 +23,7 @@ ESTIMATORS = {
 #: QuaPy's resamples of the labelled rows, and of the unlabelled rows for each of those.
 BOOTSTRAPS = {"QuaPy bootstrap": (1, 200), "QuaPy bootstrap of both": (50, 4)}
 #: Fresh labelled sets for each method. The bootstraps are run at the main size only.
-SEEDS = {"Auto": 1, "Auto, drift=False": 30, "MMD": 30, "MMD-MKL": 1}
+SEEDS = {"Auto": 5, "Auto, drift=False": 30, "MMD": 30, "MMD-MKL": 1}
 SEEDS |= {"QuaPy bootstrap": 5, "QuaPy bootstrap of both": 1}
 HIVA_SEEDS = 2  # at least: with 1,617 columns, it is the hardest test of a learnt kernel
 SLOW = ("MMD-MKL", "QuaPy bootstrap of both")  # these run on the two-class tables only
