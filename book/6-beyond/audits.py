@@ -416,7 +416,9 @@ summary = pd.DataFrame(
         "worst set": covered.min(),
         "worst set, classes under 5%": rare.min(),
     }
-).loc[stored.method.unique()]
+)
+with_auto = ["audit, AutoQuantifier", "model alone"]
+summary = summary.loc[[*pd.Index(stored.method.unique()).drop(with_auto), *with_auto]]
 table(summary, {"width / Wilson's": ".2f"} | dict.fromkeys(summary.columns[2:], ".1%"))
 
 # %% tags=["remove-cell"]
@@ -433,12 +435,16 @@ weak = relative.audit[["bank", "product_reviews", "semeval"]]
 prose((weak > 0.9).all(), "the reviews and the tweets, the width falls by less than a tenth")
 prose(ours.error.iloc[0] > 0.9 * ours.error.iloc[1], "Strata cut the error by less than a tenth")
 prose(relative.index[0] == "youtube_spam", "The gain is largest on the YouTube comments")
+audited, alone = (summary.loc[method] for method in with_auto)
+glue("audits-auto-error", audited.error / alone.error, ".2f")
+glue("audits-auto-repeats", audits.AUTO_REPEATS)
 prose(stats.gmean(to_ppi) > 1, "ppi-python's intervals are narrower than ours")
 
 # %% [markdown]
 # Errors are means over the data sets, and widths geometric means. The row "audit" is the stratified sample of `choose_audit`. Its intervals have {glue:text}`audits-width` of Wilson's width.
 # With strata, with a simple random sample or with a useless model, they cover at least {glue:text}`audits-worst` of the time on every data set. Strata cut the error by less than a tenth, since the regression has already removed most of the variance that the predictions explain.
 # The gain is largest on the YouTube comments, a stand-in for the paper's, where the model is good. On the bank's customers, the reviews and the tweets, the width falls by less than a tenth.
+# The last two rows use `AutoQuantifier`, with only {glue:text}`audits-auto-repeats` audits of each source, and without any. The 50 new labels leave {glue:text}`audits-auto-error` of the error that it has alone.
 #
 # Each of Anuran's recordings holds a single family of frogs, so a Wald interval has no width there, and ppi-python gets no mean width in the table. Over the other six sets, ppi-python's intervals are narrower than ours: ours are {glue:text}`audits-to-ppi` times as wide.
 # But they cover {glue:text}`audits-ppi-covers` of the time, against our {glue:text}`audits-we-cover`, and for classes under 5% as seldom as {glue:text}`audits-ppi-rare`. Wald's interval needs more than 50 labels.

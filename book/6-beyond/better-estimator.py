@@ -171,9 +171,7 @@ plt.show()
 # We remove duplicate rows and, among many classes, those of fewer than 170 rows, so Shuttle keeps three of its seven. FARS is every tenth row.
 #
 # We designed the estimator on 24 of them, with other seeds. The other twelve, which include no text, were **held out**.
-#
-# These results are stored, and **nearly all of Auto's predate release 0.2.0.** That release added the two further models, and changed the log barrier and the allowance for drift. `python -m mmdbook run comparison --ours` repeats them with the present code.
-# In such a rerun Chess is not strictly held out: it has over 1,000 labels in all, so it gets the two further models, which were chosen on data that include it.
+# Chess is not strictly held out: it has over 1,000 labels in all, so it gets the two further models, which were chosen on data that include it.
 #
 # The *absolute error* is the mean of $\lvert \hat\theta_y - \theta_y \rvert$ over the classes. For each data set we divide `AutoQuantifier`'s error by the rival's, and report the geometric mean of these ratios. Below 1 favours ours.
 
@@ -185,8 +183,6 @@ untuned = groups.loc[UNTUNED].sort_values("all", ascending=False).index
 shown = groups.loc[[BEST, *untuned, *TUNED, "MMD (median)"]]
 prose((shown.drop(BEST) < 1).all(axis=None), "Its error is lower on average than that of each")
 prose(0.95 < shown.loc[BEST, "held out"] < 1.05, "about a tie")
-outdated = scores.rows().query("method == 'Auto'").relative_error.isna()  # stored since 0.2.0
-prose(outdated.mean() > 0.9, "nearly all of Auto's predate release 0.2.0")
 table(shown.rename_axis("Auto's error over that of"), ".2f")
 
 # %% tags=["remove-cell"]
@@ -211,14 +207,13 @@ glue("better-worst-set", data.title(ratios[BEST].idxmax()))
 # ### Relative error
 #
 # An error of 0.01 matters more for a share of 0.01 than for one of 0.5. The *relative error* is the mean of $\lvert \hat\theta_y - \theta_y \rvert / (\theta_y + \varepsilon)$, where $\varepsilon = 1/(2 n_u)$ keeps it finite for an absent class.
-# A few sets with a very rare class dominate it, so it is much noisier than the absolute error. The table gives both ratios on the draws for which Auto's relative error is stored, and counts those draws. A few draws are only a rough guide; {ref}`the benchmark below <better-benchmark>` has more.
+# A few sets with a very rare class dominate it, so it is much noisier than the absolute error. Over all 36 data sets, it ranks Auto first too, and by about the same margins.
 
 # %% tags=["hide-input"]
-counts = dict.fromkeys(["data sets", "draws"], ".0f")
-both = scores.both_errors().reindex(shown.index.drop(BEST)).dropna()
-table(
-    both.rename_axis("Auto's error over that of"), {"absolute": ".2f", "relative": ".2f"} | counts
-)
+both = scores.both_errors().loc[shown.index.drop(BEST)]
+prose((both.relative < 1).all(), "it ranks Auto first too")
+prose((both.relative - both.absolute).drop("MMD (median)").abs().max() < 0.1, "the same margins")
+table(both.rename_axis("Auto's error over that of"), ".2f")
 
 # %% [markdown]
 # ### Where it loses
@@ -274,14 +269,16 @@ crossed = pd.DataFrame(
     }
 )
 glue("better-drift", 1 / paired["Auto, drift=False"], ".2f")
-prose(draws < 20, "So few draws cannot rank the entries")
-prose(crossed.loc["AutoQuantifier", "random forest"] < 1, "a forest alone does better")
+auto_row, rival_rows = crossed.iloc[0], crossed.iloc[1:]
+prose((auto_row > 1.1).all(), "Either classifier alone is clearly worse than the stack")
+prose((rival_rows > auto_row).all(axis=None), "Our estimate is the best with either")
+prose((crossed.loc["KDEyML"] < 1.1 * auto_row).all(), "but KDEyML is close")
 table(crossed.rename_axis("shares by"), ".2f")
 
 # %% [markdown]
 # The first row shows the effect of the scores, since it replaces the stacked models by one classifier. Within a column the classifier is fixed, so the differences there come from calibration and estimation.
-# So few draws cannot rank the entries, and give no evidence for stacking: on these, a forest alone does better than the stacked models.
-# Nothing drifts in these draws, so the allowance for drift should change little. With it, the error is {glue:text}`better-drift` of that without.
+# Either classifier alone is clearly worse than the stack. Our estimate is the best with either, but KDEyML is close. So the lead over KDEyML comes mostly from the scores.
+# Nothing drifts in these draws, so the allowance for drift can only do harm. With it, the error is {glue:text}`better-drift` times that without.
 #
 # (better-benchmark)=
 # ## Many labels: a published benchmark
@@ -298,6 +295,8 @@ errors = benchmark.beside_published()
 gains = errors.Auto / errors["best published"]
 has_published = gains.notna().all()
 glue("better-benchmark-sets", len(gains))
+if has_published:
+    prose(gains.idxmax() == "cmc", "On cmc, its worst set")
 rerun = errors["EMQ, our rerun"] / errors["EMQ, published"]
 glue("better-benchmark", geometric(gains), ".2f")
 glue("better-benchmark-nursery", geometric(gains[gains.index != "nursery"]), ".2f")
@@ -314,18 +313,19 @@ table(listed.rename_axis("data set"), dict.fromkeys(errors, ".4f") | {"Auto / be
 # Our rerun of EMQ covers {glue:text}`better-rerun-sets` of the sets. It gives all five published decimals on {glue:text}`better-rerun-exact`, and is never more than {glue:text}`better-rerun` off.
 # `AutoQuantifier` beats the best of the eight published methods on {glue:text}`better-benchmark-wins` of {glue:text}`better-benchmark-sets` sets, and has {glue:text}`better-benchmark` of that error in the geometric mean. Nursery's labels follow a rule, which boosted trees learn almost exactly; without it the ratio is {glue:text}`better-benchmark-nursery`.
 #
+# On cmc, its worst set, part of the loss comes from the allowance for drift. A bag is larger than the test set from which it is drawn, and the fit test {ref}`takes its repeated rows for drift <safeguards-drift>`.
+#
 # A linear classifier is a weak rival on many of these sets. So we also run three of QuaPy's strongest methods over scikit-learn's random forest and boosted trees, with their default settings.
 # They are EMQ with recalibrated posteriors (BCTS), and KDEy with a Gaussian or an Aitchison kernel, whose bandwidth and shrinkage we tune on held-out posteriors.
-# They get the first 100 bags. Boosted trees are slower, and are stored for the smallest sets only.
+# They get the first 100 bags.
 
 # %% tags=["hide-input"]
 strongest = benchmark.against_rivals()
-formats = {"absolute": ".2f", "relative": ".2f", "sets": ".0f", "Auto better on": ".0f"}
+formats = {"absolute": ".2f", "relative": ".2f", "Auto better on": ".0f"}
 subsets = {"all": gains.index, "others": gains.index.drop("nursery"), "smaller": benchmark.SMALLER}
 closest = {}
 for key, subset in subsets.items():
     rivals = benchmark.against_rivals(subset)
-    rivals = rivals[rivals.sets == len(subset)]  # those that ran on all of it
     closest[key] = rivals.loc[rivals.absolute.idxmax()]
     glue(f"better-{key}-rival", closest[key].name)
     glue(f"better-{key}-ratio", closest[key].absolute, ".2f")
@@ -337,14 +337,14 @@ prose(0.9 < closest["smaller"].absolute < 1.1, "it is about a tie")
 table(strongest.rename_axis("Auto's error over that of"), formats)
 
 # %% [markdown]
-# Against these rivals the lead is smaller, so much of the lead over the published methods comes from using trees. Rows with different numbers of sets cannot be compared with each other.
+# Against these rivals the lead is smaller, so much of the lead over the published methods comes from using trees.
 # Over all the sets the closest rival is {glue:text}`better-all-rival`: `AutoQuantifier` has {glue:text}`better-all-ratio` of its absolute error, and {glue:text}`better-all-relative` of its relative error. Without Nursery, it has {glue:text}`better-others-ratio` of the closest rival's absolute error.
 # That lead comes from the large sets. On the {glue:text}`better-smaller-sets` with fewer than 5,000 labels it is about a tie with {glue:text}`better-smaller-rival`, at {glue:text}`better-smaller-ratio` and {glue:text}`better-smaller-relative`.
 #
 # ## The answer
 #
 # The kernel of least variance is made of the class posteriors. With 90 or 200 labels in each class, learning them gave {glue:text}`better-median` of the error of MMD with the median width, and on average a lower error than each of twelve QuaPy set-ups, with nothing to tune.
-# With 700 to 25,000 labels it has {glue:text}`better-benchmark` of the best published error, on sets that informed its design. Against the strongest QuaPy method that we ran on all of them, the ratio is {glue:text}`better-all-ratio`, and below 5,000 labels it is about a tie. It does not win on every data set.
+# With 700 to 25,000 labels it has {glue:text}`better-benchmark` of the best published error, on sets that informed its design. Against the strongest QuaPy method that we ran, the ratio is {glue:text}`better-all-ratio`, and below 5,000 labels it is about a tie. It does not win on every data set.
 #
 # ## Exercises
 #

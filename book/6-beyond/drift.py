@@ -437,23 +437,36 @@ prose(
 # Remedy 2 narrows them on {glue:text}`drift-narrower` of the seven data sets. On {glue:text}`drift-widest-set` it makes them {glue:text}`drift-widest` times as wide, and overall {glue:text}`drift-narrowing` times.
 # On YouTube Spam every video is about half spam, so quoting the labelled shares beats both remedies.
 #
+# (drift-semeval)=
 # ### A public benchmark
 #
 # Task 4E of SemEval-2017 {cite:p}`rosenthal2017` asks for the shares of five sentiments among the tweets on each of 125 new topics. Its score is the earth mover's distance: how many steps the estimated shares must be moved to become the true ones.
-# We embed the tweets with the sentence model all-MiniLM-L6-v2, and fit the default `AutoQuantifier` to the 200 topics of 2016. Nothing was tuned on this task. The stored scores predate release 0.2.0; `make compare ONLY=semeval` repeats the study with the present code.
+# We embed the tweets with the sentence model all-MiniLM-L6-v2, and fit `AutoQuantifier` to the 200 topics of 2016. Nothing was tuned on this task. The last two rows were added after we saw the others.
 
 # %% tags=["hide-input"]
-task = results.load("semeval").set_index("method").loc[["Labelled shares", *STEPS]]
-prose(task.distance[["By misfit", "By sources"]].max() < 0.236, "Both remedies are below 0.236")
+task = results.load("semeval").set_index(["sampling", "method"])
+task = task.rename(columns={"standard_error": "standard error", "coverage": "covers"})
+guessed, told = task.loc["auto"].loc[["Labelled shares", *STEPS]], task.loc["random"]
+told = told.loc[["By misfit", "By sources"]]
+ignoring = guessed.distance["Labelled shares"]
+prose(guessed.distance["Matching"] > ignoring, "Matching is worse than ignoring the tweets")
+prose(0.8 < guessed.distance["By misfit"] / ignoring < 1, "the default is not much better")
+prose(guessed.distance["By sources"] == guessed.distance["By misfit"], "leaves the sources unused")
 prose(
-    task.distance["Matching"] > task.distance["Labelled shares"],
-    "Matching is worse than ignoring the tweets.",
+    (abs(told.distance - 0.236) < 2 * told["standard error"]).all(),
+    "both remedies come within two standard errors of 0.236",
 )
-table(task[["distance", "standard_error"]].rename(columns={"standard_error": "standard error"}))
+doubling = guessed.distance["By misfit"] / told.distance["By misfit"]
+prose(1.8 < doubling < 2.2, "Telling it halves the error")
+prose(told.width["By misfit"] > 0.9 > 2 * told.width["By sources"], "so wide that they say nothing")
+shown = pd.concat([guessed, told.rename('{}, sampling="random"'.format)])
+table(shown[["distance", "standard error", "covers", "width"]], {"covers": ".0%", "width": ".2f"})
 
 # %% [markdown]
-# Matching is worse than ignoring the tweets. Both remedies are below 0.236, the best score on the task's CodaLab leaderboard.
-# Do not read too much into the lead over 0.236. It is one or two standard errors, and the sentence model is younger than the task.
+# Matching is worse than ignoring the tweets, and **the default is not much better.** By chance, the two largest classes have nearly the same number of labels. So the library {ref}`guesses that the labels were designed <safeguards-sampling>`, corrects the estimate only in part, and leaves the sources unused. It marks the estimates as doubtful, and asks how the rows were sampled.
+# Telling it halves the error, and both remedies come within two standard errors of 0.236, the best score on the task's CodaLab leaderboard. They have an advantage, since the sentence model is younger than the task.
+#
+# A topic's embeddings lie far from those of all the others, so the misfit is large. The intervals of remedy 1 are then so wide that they say nothing. Only remedy 2, which has seen how little such a misfit matters, gives useful ones.
 #
 # (drift-loses)=
 # ## Where each remedy loses

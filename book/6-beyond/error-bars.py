@@ -131,7 +131,6 @@ prose(1 < extra < 1.3, "The library's interval is a little wider.")
 # We use the 36 data sets of {ref}`the comparison <better-comparison>`, with 30 labels per class and with 90 or 200. Each fresh labelled set gets twelve unlabelled sets.
 # Four have random shares and up to 500 rows, four have a class at or near zero, and four are tiny, with 1 to 20 rows.
 # Each size has 30 labelled sets for MMD and for `AutoQuantifier(drift=False)`. The other two estimators have fewer, so their figures are noisier: the default Auto has {glue:text}`bars-seeds-auto` for each size and data set, and MMD-MKL has {glue:text}`bars-seeds-mkl` ({glue:text}`bars-seeds-hiva` on Hiva), on the 18 two-class tables only.
-# These results are stored, and predate release 0.2.0, which changed the log barrier of `AutoQuantifier` and its allowance for drift, and added its models for many labels. `python -m mmdbook run coverage --ours` repeats the study with the present code.
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "bars-each", "caption": "Coverage of nominal 95% intervals, with one mark for each data set. The dashed line is the nominal level."}, "image": {"alt": "Four rows of marks, mostly to the right of a dashed line at 0.95."}}
 resampled = study[study.study == "resampled"]

@@ -4,7 +4,7 @@
 # **How fast is it, and how large can the data be?**
 #
 # This page holds the benchmarks, except {doc}`that of pooling <../6-beyond/pooling>`. They are stored from `make bench`, which ran on {glue:text}`speed-hardware`, and the foot of the page names the commit behind each.
-# Only those of `learn_widths`, of small sets and of groups were timed for release 0.2.0; the others predate it. Unless a section says otherwise, times are wall-clock seconds once the compiled code is loaded.
+# Unless a section says otherwise, times are wall-clock seconds once the compiled code is loaded.
 # The first large job on a machine also compiles it, which takes some seconds and is cached. Where nothing can be written, each process compiles afresh.
 
 # %% tags=["parameters"]
@@ -182,16 +182,15 @@ glue("speed-groups-ratio", groups[2000] / groups[20], ".0f")
 # %% [markdown]
 # The median call takes {glue:text}`speed-small-time` ms. The ratio is {glue:text}`speed-small-mean` on average, and {glue:text}`speed-small-worst` at worst.
 #
-# `estimate_groups` scores each row once, and then computes an estimate, intervals and a test for each group. On 20,000 generated rows and one thread, it takes {glue:text}`speed-groups-few` s for 20 groups and {glue:text}`speed-groups-many` s for 2,000, or {glue:text}`speed-groups-ratio` times as long.
+# `estimate_groups` scores each row once, and then computes an estimate, intervals and a test for each group; `AutoQuantifier` does that for 32 groups at a time. On 20,000 generated rows and one thread, it takes {glue:text}`speed-groups-few` s for 20 groups and {glue:text}`speed-groups-many` s for 2,000, or {glue:text}`speed-groups-ratio` times as long.
 #
 # ### Many labels
 #
 # The time to fit `AutoQuantifier` grows at most linearly with the labelled rows, because its regressions have a fixed number of centres, and each tree chooses its splits on a sample of limited size.
-# Beyond 1,000 labels it {doc}`adds two kinds of trees <../6-beyond/better-estimator>`, so prediction takes up to twice as long. **The table was timed without those trees,** and a fit with them takes two to four times as long as it shows. It uses ten generated features and three classes.
+# Beyond 1,000 labels it {doc}`adds two kinds of trees <../6-beyond/better-estimator>`, which make both the fit and the prediction slower. The table uses ten generated features and three classes.
 
 # %% tags=["hide-input"]
 fit = results.load("bench_fit").set_axis(["labelled rows", "seconds", "peak MB"], axis=1)
-prose(fit["labelled rows"].min() > 1000, "The table was timed without those trees")
 table(fit, {"labelled rows": ",d", "seconds": ".1f"})
 
 # %% [markdown]

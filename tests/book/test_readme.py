@@ -20,7 +20,7 @@ PUBLISHED = r"(\d\.\d+) of the best published error"
 
 
 def test_every_figure_of_the_findings_is_that_of_a_stored_table():
-    errors, benchmark, rivals = Errors(), scores.beside_published(), scores.against_rivals()
+    errors, rivals = Errors(), scores.against_rivals()
     real = results.load("pooling").query("task == 'real' and dataset != 'anuran'")
     error = real.groupby(["method", "dataset"]).error.mean()
     pooled = error["pooled"] / error["Wilson"]
@@ -28,7 +28,7 @@ def test_every_figure_of_the_findings_is_that_of_a_stored_table():
         f"{errors.ratio('MMD', 'SMO-MKL', UCI).value:.2f}",
         f"{errors.ratio('MMD-MKL', 'MMD (median)', UCI, 'raw').value:.2f}",
         f"{errors.ratio('MMD-MKL', 'MMD (median)', UCI).value:.2f}",
-        f"{rivals.absolute[rivals.sets == len(benchmark)].max():.2f}",
+        f"{rivals.absolute.max():.2f}",
         f"{gmean(pooled):.2f}",
         f"{gmean(pooled[pooled.index.isin(NAMES)]):.2f}",
     ]

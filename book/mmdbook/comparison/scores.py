@@ -27,23 +27,17 @@ def ratios(labels: int | None = None) -> pd.DataFrame:
 
 
 def both_errors() -> pd.DataFrame:
-    """The geometric mean of each kind of ratio, on the draws whose relative errors are stored."""
-    chosen = _on_draws_of("Auto", rows().dropna(subset="relative_error"))
+    """The geometric mean of Auto's error over each method's, for both kinds of error."""
+    chosen = rows().query("family != 'paper'")
     measures = {"absolute": "error", "relative": "relative_error"}
-    means = {name: _geometric(_paired(chosen, m)) for name, m in measures.items()}
-    by_method = chosen.groupby("method")
-    counts = {"data sets": by_method.dataset.nunique(), "draws": by_method.size()}
-    return pd.DataFrame(means | counts)
+    return pd.DataFrame({name: _geometric(_paired(chosen, m)) for name, m in measures.items()})
 
 
 def beside_variants() -> tuple[pd.Series, int]:
     """Each method's error over Auto's, on the draws that Auto's variants ran; and their number."""
-    chosen = _on_draws_of("Auto LR", rows())
+    chosen = rows()
+    chosen = chosen.merge(chosen.loc[chosen.method == "Auto LR", ["dataset", "seed"]])
     return 1 / _geometric(_paired(chosen, "error")), int(np.sum(chosen.method == "Auto"))
-
-
-def _on_draws_of(method: str, chosen: pd.DataFrame) -> pd.DataFrame:
-    return chosen.merge(chosen.loc[chosen.method == method, ["dataset", "seed"]])
 
 
 def _geometric(found: pd.DataFrame) -> pd.Series:

@@ -31,7 +31,7 @@ def beside_published() -> pd.DataFrame:
 
 
 def against_rivals(names: Iterable[str] = SETS) -> pd.DataFrame:
-    """Geometric means of Auto's errors over each rival's, on the bags and sets that both ran."""
+    """Geometric means of Auto's errors over each rival's, on the bags that both ran."""
 
     def ratios(measure: str) -> pd.DataFrame:
         errors = _stored(FEWER_BAGS, measure).loc[list(names)]
@@ -41,10 +41,9 @@ def against_rivals(names: Iterable[str] = SETS) -> pd.DataFrame:
     columns = {
         "absolute": np.exp(np.log(absolute).mean()),
         "relative": np.exp(np.log(relative).mean()),
-        "sets": absolute.count(),
         "Auto better on": (absolute < 1).sum(),
     }
-    return pd.DataFrame(columns).sort_values(["sets", "absolute"], ascending=False)
+    return pd.DataFrame(columns).sort_values("absolute", ascending=False)
 
 
 def _stored(bags: int, measure: str) -> pd.DataFrame:
