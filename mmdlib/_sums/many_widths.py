@@ -84,12 +84,11 @@ def _climb(squares: Array, codes: Codes, rates: Array, restarts: Array, sums: Ar
 
 @compiled(fastmath={"contract", "nnan", "nsz"})
 def decays(squares: Array, rate: float) -> Array:
-    """Return exp(-rate · squares), several times faster than NumPy does."""
+    """Return exp(-rate · squares) in the memory of `squares`, since fresh memory costs more."""
     flat = squares.ravel()
-    values = np.empty(len(flat))
     for i in range(len(flat)):
-        values[i] = decay(rate * flat[i])
-    return values.reshape(squares.shape)
+        flat[i] = decay(rate * flat[i])
+    return flat.reshape(squares.shape)
 
 
 @compiled(inline="always")

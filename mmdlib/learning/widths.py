@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, optimize, sparse
+from threadpoolctl import threadpool_limits
 
 from mmdlib._arrays import Array, Codes, Rows, averaging_matrix, dense, squared_norms, tiles
 from mmdlib._checks import Seed, generator, labelled_rows
@@ -106,7 +107,8 @@ def _descend(Z: Rows, codes: Codes, sizes: Codes, penalty: float) -> Array:
 
     limits = {"maxiter": STEPS, "maxfun": STEPS, "ftol": 1e-4}
     start, bounds = np.zeros(Z.shape[1]), optimize.Bounds(-_REACH, _REACH)  # bounds mean L-BFGS-B
-    return optimize.minimize(objective, start, jac=True, bounds=bounds, options=limits).x
+    with threadpool_limits(1):  # on products this small, threads only wait for one another
+        return optimize.minimize(objective, start, jac=True, bounds=bounds, options=limits).x
 
 
 def log_error(Z: Rows, codes: Codes, sizes: Codes) -> tuple[float, Array]:
