@@ -432,22 +432,24 @@ glue("audits-ppi-covers", covered["ppi-python"].drop("anuran").mean(), ".0%")
 glue("audits-we-cover", covered[SIMPLE].drop("anuran").mean(), ".0%")
 glue("audits-ppi-rare", rare["ppi-python"].min(), ".0%")
 weak = relative.audit[["bank", "product_reviews", "semeval"]]
-prose((weak > 0.9).all(), "the reviews and the tweets, the width falls by less than a tenth")
+prose((weak > 0.9).all(), "the reviews and the tweets, the width hardly falls")
 prose(ours.error.iloc[0] > 0.9 * ours.error.iloc[1], "Strata cut the error by less than a tenth")
 prose(relative.index[0] == "youtube_spam", "The gain is largest on the YouTube comments")
-audited, alone = (summary.loc[method] for method in with_auto)
-glue("audits-auto-error", audited.error / alone.error, ".2f")
+audited, alone = error.drop("anuran")[with_auto].mean()
+glue("audits-auto-error", audited / alone, ".2f")
+glue("audits-alone-worst", covered["model alone"].min(), ".0%")
 glue("audits-auto-repeats", audits.AUTO_REPEATS)
 prose(stats.gmean(to_ppi) > 1, "ppi-python's intervals are narrower than ours")
 
 # %% [markdown]
 # Errors are means over the data sets, and widths geometric means. The row "audit" is the stratified sample of `choose_audit`. Its intervals have {glue:text}`audits-width` of Wilson's width.
 # With strata, with a simple random sample or with a useless model, they cover at least {glue:text}`audits-worst` of the time on every data set. Strata cut the error by less than a tenth, since the regression has already removed most of the variance that the predictions explain.
-# The gain is largest on the YouTube comments, a stand-in for the paper's, where the model is good. On the bank's customers, the reviews and the tweets, the width falls by less than a tenth.
-# The last two rows use `AutoQuantifier`, with only {glue:text}`audits-auto-repeats` audits of each source, and without any. The 50 new labels leave {glue:text}`audits-auto-error` of the error that it has alone.
+# The gain is largest on the YouTube comments, a stand-in for the paper's, where the model is good. On the bank's customers, the reviews and the tweets, the width hardly falls.
 #
 # Each of Anuran's recordings holds a single family of frogs, so a Wald interval has no width there, and ppi-python gets no mean width in the table. Over the other six sets, ppi-python's intervals are narrower than ours: ours are {glue:text}`audits-to-ppi` times as wide.
 # But they cover {glue:text}`audits-ppi-covers` of the time, against our {glue:text}`audits-we-cover`, and for classes under 5% as seldom as {glue:text}`audits-ppi-rare`. Wald's interval needs more than 50 labels.
+#
+# The last two rows use `AutoQuantifier`: with an audit, of which each source got only {glue:text}`audits-auto-repeats`, and alone. Anuran apart, the 50 new labels leave {glue:text}`audits-auto-error` of its error. Alone it covers only {glue:text}`audits-alone-worst` on its worst set; {ref}`the study of drift <drift-real>` measures that on more draws.
 #
 # Next, 300 labels must give the total of all the new sources, again in at least 1,000 audits of each data set. "A budget" gives every row the same probability, and "by source" gives every source the same number of labels.
 # These data have no weights, so we made up skewed ones: log-normal, and tripled in the rarest class.

@@ -207,7 +207,7 @@ glue("better-worst-set", data.title(ratios[BEST].idxmax()))
 # ### Relative error
 #
 # An error of 0.01 matters more for a share of 0.01 than for one of 0.5. The *relative error* is the mean of $\lvert \hat\theta_y - \theta_y \rvert / (\theta_y + \varepsilon)$, where $\varepsilon = 1/(2 n_u)$ keeps it finite for an absent class.
-# A few sets with a very rare class dominate it, so it is much noisier than the absolute error. Over all 36 data sets, it ranks Auto first too, and by about the same margins.
+# A few sets with a very rare class dominate it, so it is much noisier than the absolute error. Over all 36 data sets, it ranks Auto first too, and by about the same margins over QuaPy.
 
 # %% tags=["hide-input"]
 both = scores.both_errors().loc[shown.index.drop(BEST)]
@@ -277,8 +277,8 @@ table(crossed.rename_axis("shares by"), ".2f")
 
 # %% [markdown]
 # The first row shows the effect of the scores, since it replaces the stacked models by one classifier. Within a column the classifier is fixed, so the differences there come from calibration and estimation.
-# Either classifier alone is clearly worse than the stack. Our estimate is the best with either, but KDEyML is close. So the lead over KDEyML comes mostly from the scores.
-# Nothing drifts in these draws, so the allowance for drift can only do harm. With it, the error is {glue:text}`better-drift` times that without.
+# Either classifier alone is clearly worse than the stack. Our estimate is the best with either, but KDEyML is close. So most of the lead comes from the scores.
+# Nothing drifts in these draws, so the allowance for drift acts only on false alarms. With it, the error is {glue:text}`better-drift` times that without.
 #
 # (better-benchmark)=
 # ## Many labels: a published benchmark
@@ -313,7 +313,7 @@ table(listed.rename_axis("data set"), dict.fromkeys(errors, ".4f") | {"Auto / be
 # Our rerun of EMQ covers {glue:text}`better-rerun-sets` of the sets. It gives all five published decimals on {glue:text}`better-rerun-exact`, and is never more than {glue:text}`better-rerun` off.
 # `AutoQuantifier` beats the best of the eight published methods on {glue:text}`better-benchmark-wins` of {glue:text}`better-benchmark-sets` sets, and has {glue:text}`better-benchmark` of that error in the geometric mean. Nursery's labels follow a rule, which boosted trees learn almost exactly; without it the ratio is {glue:text}`better-benchmark-nursery`.
 #
-# On cmc, its worst set, part of the loss comes from the allowance for drift. A bag is larger than the test set from which it is drawn, and the fit test {ref}`takes its repeated rows for drift <safeguards-drift>`.
+# On cmc, its worst set, a bag is larger than the pool from which it is drawn. The fit test can {ref}`take the repeated rows for drift <safeguards-drift>`, which adds to the error.
 #
 # A linear classifier is a weak rival on many of these sets. So we also run three of QuaPy's strongest methods over scikit-learn's random forest and boosted trees, with their default settings.
 # They are EMQ with recalibrated posteriors (BCTS), and KDEy with a Gaussian or an Aitchison kernel, whose bandwidth and shrinkage we tune on held-out posteriors.
@@ -338,7 +338,7 @@ table(strongest.rename_axis("Auto's error over that of"), formats)
 
 # %% [markdown]
 # Against these rivals the lead is smaller, so much of the lead over the published methods comes from using trees.
-# Over all the sets the closest rival is {glue:text}`better-all-rival`: `AutoQuantifier` has {glue:text}`better-all-ratio` of its absolute error, and {glue:text}`better-all-relative` of its relative error. Without Nursery, it has {glue:text}`better-others-ratio` of the closest rival's absolute error.
+# Over all the sets the closest rival is {glue:text}`better-all-rival`: `AutoQuantifier` has {glue:text}`better-all-ratio` of its absolute error, and {glue:text}`better-all-relative` of its relative error. Without Nursery the closest is {glue:text}`better-others-rival`, and the absolute ratio is {glue:text}`better-others-ratio`.
 # That lead comes from the large sets. On the {glue:text}`better-smaller-sets` with fewer than 5,000 labels it is about a tie with {glue:text}`better-smaller-rival`, at {glue:text}`better-smaller-ratio` and {glue:text}`better-smaller-relative`.
 #
 # ## The answer

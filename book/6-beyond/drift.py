@@ -434,14 +434,14 @@ prose(
 # The intervals are no guarantee. On {glue:text}`drift-worst-set`, those of remedy 1 cover {glue:text}`drift-worst-misfit` of the time. Remedy 2 covers {glue:text}`drift-worst-sources` on its worst data set.
 #
 # Coverage also comes at a price: the intervals of remedy 1 are {glue:text}`drift-width` times as wide as its error, where a perfect normal interval would be 4.9.
-# Remedy 2 narrows them on {glue:text}`drift-narrower` of the seven data sets. On {glue:text}`drift-widest-set` it makes them {glue:text}`drift-widest` times as wide, and overall {glue:text}`drift-narrowing` times.
+# Remedy 2 narrows them on {glue:text}`drift-narrower` of the seven data sets. On {glue:text}`drift-widest-set` it makes them {glue:text}`drift-widest` times as wide, and over all seven the ratio is {glue:text}`drift-narrowing`.
 # On YouTube Spam every video is about half spam, so quoting the labelled shares beats both remedies.
 #
 # (drift-semeval)=
 # ### A public benchmark
 #
 # Task 4E of SemEval-2017 {cite:p}`rosenthal2017` asks for the shares of five sentiments among the tweets on each of 125 new topics. Its score is the earth mover's distance: how many steps the estimated shares must be moved to become the true ones.
-# We embed the tweets with the sentence model all-MiniLM-L6-v2, and fit `AutoQuantifier` to the 200 topics of 2016. Nothing was tuned on this task. The last two rows were added after we saw the others.
+# We embed the tweets with the sentence model all-MiniLM-L6-v2, and fit `AutoQuantifier` to the 200 topics of 2016. Nothing was tuned on this task. The last two rows set `sampling="random"`, a choice that we made after seeing the others.
 
 # %% tags=["hide-input"]
 task = results.load("semeval").set_index(["sampling", "method"])
@@ -463,10 +463,10 @@ shown = pd.concat([guessed, told.rename('{}, sampling="random"'.format)])
 table(shown[["distance", "standard error", "covers", "width"]], {"covers": ".0%", "width": ".2f"})
 
 # %% [markdown]
-# Matching is worse than ignoring the tweets, and **the default is not much better.** By chance, the two largest classes have nearly the same number of labels. So the library {ref}`guesses that the labels were designed <safeguards-sampling>`, corrects the estimate only in part, and leaves the sources unused. It marks the estimates as doubtful, and asks how the rows were sampled.
-# Telling it halves the error, and both remedies come within two standard errors of 0.236, the best score on the task's CodaLab leaderboard. They have an advantage, since the sentence model is younger than the task.
+# Matching is worse than ignoring the tweets, and **the default is not much better.** That is the row "By misfit". By chance, the two largest classes have nearly the same number of labels. So the library {ref}`guesses that the labels were designed <safeguards-sampling>`, corrects the estimate only in part, and leaves the sources unused. It marks the estimates as doubtful, and asks how the rows were sampled.
+# Telling it halves the error, and both remedies come within two standard errors of 0.236, the best score on the task's CodaLab leaderboard. The comparison favours us, since the sentence model is younger than the task.
 #
-# A topic's embeddings lie far from those of all the others, so the misfit is large. The intervals of remedy 1 are then so wide that they say nothing. Only remedy 2, which has seen how little such a misfit matters, gives useful ones.
+# The intervals of remedy 1 grow with the misfit, and here they are so wide that they say nothing. Only remedy 2, once it is told the sampling, gives useful ones.
 #
 # (drift-loses)=
 # ## Where each remedy loses
@@ -504,7 +504,7 @@ glue("drift-far-worst", far_ratio.max(), ".2f")
 glue("drift-far-set", datasets.catalogue().title[far_ratio.idxmax()])
 glue("drift-equal-width", side["equal labels"].width["By misfit"], ".2f")
 slight = pd.concat(sources.by_data_set(f"slight {size}").error.unstack(0) for size in (0.05, 0.1))
-glue("drift-slight", (slight["By misfit"] - slight["Matching"]).max(), ".3f")
+glue("drift-slight", (slight["By misfit"] - slight["Matching"]).max(), ".4f")
 prose(losses["error, remedy 1"][0] < 1.05, "Remedy 1 costs little under A1.")
 prose(losses["error, remedy 2"][0] > 1.1, "its error is larger even under A1")
 prose(losses["covers, remedy 2"][1] < 0.92, "its intervals cover too seldom")
@@ -512,7 +512,7 @@ prose(losses["covers, remedy 2"][1] < 0.92, "its intervals cover too seldom")
 # %% [markdown]
 # - **Remedy 1 costs little under A1.** It acts only on false alarms, and its intervals are {glue:text}`drift-a1-width` wider on average.
 #   It also does little harm when the drift is slight and the shift large. With two normal classes, up to 4,000 labels, 50,000 rows at a share of 0.05 and a drift of up to 0.1 standard deviations across the gap, it adds at most {glue:text}`drift-slight` to the error.
-# - **When the shares move far as well, remedy 1 discounts true shifts too.** It gains on some data sets and loses on others. On {glue:text}`drift-far-set` its error is {glue:text}`drift-far-worst` times that of matching.
+# - **When the shares move far as well, remedy 1 discounts true shifts too.** It still gains on some data sets. At worst, on {glue:text}`drift-far-set`, its error is {glue:text}`drift-far-worst` times that of matching.
 # - **Remedy 2 expects the new source to be like the old ones.** If they all had similar shares and the new one does not, it underestimates the change: its error is larger even under A1, and its intervals cover too seldom. Leave `groups` out if you expect a change that the labelled sources never showed.
 # - **With equal labels per class, the estimate is that of matching.** The intervals still cover, but their mean width is {glue:text}`drift-equal-width`. If you expect drift, label rows at random.
 #
@@ -644,6 +644,7 @@ prose(unseen["audit: covers"][4:].max() < 0.85, "Clusters defeat the audit too")
 # ## The answer
 #
 # Measure the visible drift in the columns that are related to the class, and assume that the hidden drift is as large. Discount as much of a shift as that drift explains, and add its variance to the intervals.
+# Say how the labelled rows were chosen, with `sampling`: on SemEval's tweets, the library's guess doubled the error.
 # If you will estimate one new source at a time, name the sources of the labelled rows.
 # Both remedies are heuristics. Their intervals are wide and can still miss, and some faults leave no trace at all. When the answer matters, label a random sample of the new rows: that is the subject of {doc}`audits`.
 #

@@ -172,13 +172,14 @@ prose(two.width / two.error > 5.2, "The extra coverage is paid for in width.")
 auto = each.loc["Auto"]
 glue("bars-drift-width", np.exp(np.log(auto.width / auto.width_no_drift).mean()) - 1, ".1%")
 glue("bars-hiva", each.covered["MMD-MKL", "hiva"], ".0%")
+glue("bars-hiva-width", each.width["MMD-MKL", "hiva"], ".2f")
 glue("bars-seeds-auto", jobs.SEEDS["Auto"])
 glue("bars-seeds-mkl", jobs.SEEDS["MMD-MKL"])
 glue("bars-seeds-hiva", jobs.HIVA_SEEDS)
 glue("bars-seeds-both", jobs.SEEDS["QuaPy bootstrap of both"])
 
 # %% [markdown]
-# On average they cover more often than they promise, though single data sets fall a few points short. A learnt kernel has the most room to overfit on Hiva, which has 1,617 columns and so as many kernels; there MMD-MKL covers {glue:text}`bars-hiva`, with very wide intervals.
+# On average they cover more often than they promise, though single data sets fall a few points short. A learnt kernel has the most room to overfit on Hiva, which has 1,617 columns and so as many kernels; there MMD-MKL covers {glue:text}`bars-hiva`, but with intervals that are {glue:text}`bars-hiva-width` wide.
 #
 # The extra coverage is paid for in width. A normal error with standard deviation $\sigma$ has the mean absolute value $\sigma \sqrt{2/\pi}$, so an exact interval, of width $2 \times 1.96\,\sigma$, is 4.9 mean errors wide.
 # On the sets with random shares, with two classes and `drift=False`, Auto's intervals are {glue:text}`bars-width` mean errors wide, which is {glue:text}`bars-wider` more.

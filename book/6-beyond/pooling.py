@@ -380,12 +380,14 @@ glue(
     "pooling-null-runs",
     stored.query("task == 'equal, 30 each' and method == 'no audit'").runs.sum(),
 )
+glue("pooling-false-unaudited", named.iloc[1, 2], ".0%")
+prose(named.iloc[1, 2] < 0.11, "so few runs cannot tell the two apart")
 prose(named.iloc[2, 2] < 0.5, "whose wide intervals hide most differences")
 prose(named.iloc[2, :2].min() > 0.5, "The moved group is found more often than not.")
 
 # %% [markdown]
 # With an audit, at most {glue:text}`pooling-false-names` of the runs name a group falsely, and the moved group is found more often than not. A group that is not named has not been shown to be ordinary.
-# The last column uses {class}`~mmdlib.AutoQuantifier` with no audit, and rests on {glue:text}`pooling-null-runs` sets of equal groups. Those comparisons are only as good as the {doc}`allowance for drift <drift>`, whose wide intervals hide most differences.
+# The last column uses {class}`~mmdlib.AutoQuantifier` with no audit, and rests on {glue:text}`pooling-null-runs` sets of equal groups. Those comparisons are only as good as the {doc}`allowance for drift <drift>`, whose wide intervals hide most differences. They also name a group falsely in {glue:text}`pooling-false-unaudited` of the runs, where the aim is 5%; so few runs cannot tell the two apart.
 #
 # ## Cost
 #

@@ -116,7 +116,7 @@ table(
 # %% [markdown]
 # ## Beside QuaPy
 
-# %% tags=["hide-input"] mystnb={"figure": {"name": "speed-predict", "caption": "Time to predict, from 600 labelled rows in unequal classes. EDx is QuaPy's energy-distance method, the nearest relative of plain MMD. EMQ and PACC run over logistic regression, and are faster than AutoQuantifier. KDEyML and the second EMQ run over a random forest, as AutoQuantifier does in part."}, "image": {"alt": "Two panels of eight rising lines on logarithmic axes. KDEyML is the slowest, and PACC and EMQ the fastest, with the two mmdlib estimators between."}}
+# %% tags=["hide-input"] mystnb={"figure": {"name": "speed-predict", "caption": "Time to predict, from 600 labelled rows in unequal classes. EDx is QuaPy's energy-distance method, the nearest relative of plain MMD. EMQ and PACC run over logistic regression, and are faster than AutoQuantifier. KDEyML and the second EMQ run over a random forest, as AutoQuantifier does in part."}, "image": {"alt": "Two panels of eight rising lines on logarithmic axes. On large sets KDEyML is the slowest, and PACC and EMQ the fastest, with the two mmdlib estimators between."}}
 predict = results.load("bench_predict")
 book_names = {"AutoQuantifier": "Auto", "MMDQuantifier": "MMD"}
 looks = {
@@ -154,10 +154,12 @@ speedups = pd.DataFrame(
 prose((speedups.iloc[0] > 3).all(), "is several times faster than KDEyML")
 prose((speedups.iloc[1] > 0.9).all(), "It keeps up with EMQ over a forest.")
 prose((speedups.iloc[2:4] < 1).all(axis=None), "EMQ and PACC over logistic regression are faster.")
+busy = predict[predict.rows == predict.rows.max()].set_index(["method", "data"]).cpu_seconds
+glue("speed-forest-processor", (busy["AutoQuantifier"] / busy["EMQ (forest)"]).max(), ".1f")
 table(speedups.rename_axis("times as fast"), ".2f")
 
 # %% [markdown]
-# `AutoQuantifier` is several times faster than KDEyML. It keeps up with EMQ over a forest, although it runs two kernel regressions and the goodness-of-fit test as well as its own forest. But it uses both cores, where QuaPy's forest is left at its default of one. EMQ and PACC over logistic regression are faster, by far.
+# `AutoQuantifier` is several times faster than KDEyML. It keeps up with EMQ over a forest, although it runs two kernel regressions and the goodness-of-fit test as well as its own forest. But it uses both cores, where QuaPy's forest is left at its default of one; in processor time it takes up to {glue:text}`speed-forest-processor` times as long. EMQ and PACC over logistic regression are faster, by far.
 #
 # ### Small sets
 #
@@ -196,8 +198,8 @@ table(fit, {"labelled rows": ",d", "seconds": ".1f"})
 # %% [markdown]
 # ## A quick start, and many classes
 #
-# No run can take less than the time to import pandas and `sklearn.ensemble`, which we call the floor. The column "floors" gives each time as a multiple of it. The command reads 400 labelled and 2,000 unlabelled rows.
-# A job this small runs plain NumPy in place of the compiled loops, so even the first command compiles nothing. The other lines are fits, on ten generated features; their memory includes an `estimate`.
+# No command can take less than the time to import pandas and `sklearn.ensemble`, which we call the floor. The column "floors" gives each time as a multiple of it. The command reads 400 labelled and 2,000 unlabelled rows.
+# A job this small runs plain NumPy in place of the compiled loops, so even the first command compiles nothing. The other lines time a fit alone, on ten generated features; their memory includes an `estimate`.
 
 # %% tags=["hide-input"]
 limits = results.load("bench_limits")[["job", "seconds", "floors", "peak_mb"]]
@@ -235,6 +237,9 @@ names = {
 }
 shown = scale.assign(case=scale.case.map(names), method=scale.method.map(book_names))
 shown = shown[["case", "method", "rows", "seconds", "peak_mb"]]
+per_million = 1e6 * scale.seconds / scale.rows
+glue("speed-million-least", per_million.min(), ".0f")
+glue("speed-million-most", per_million.max(), ".0f")
 dense = scale[scale.case == "dense"].groupby("method")
 prose((dense.peak_mb.max() < 1.3 * dense.peak_mb.min()).all(), "Memory is flat.")
 table(
@@ -263,7 +268,7 @@ glue("speed-test-memory", large.peak_mb, ".0f")
 #
 # ## The answer
 #
-# At the paper's sizes fitting takes a few seconds, and so do a million unlabelled rows. Time grows linearly with the unlabelled rows, and memory does not grow.
+# At the paper's sizes fitting takes a few seconds, and a million unlabelled rows take {glue:text}`speed-million-least` to {glue:text}`speed-million-most` s. Time grows linearly with the unlabelled rows, and memory does not grow.
 #
 # ## Exercises
 #
