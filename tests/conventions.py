@@ -14,7 +14,7 @@ from numpydoc.validate import validate
 ABOVE = {"__main__", "_toolkit", "baselines", "datasets", "discrepancy"}
 MAX_LINES = 4200
 #: Names, operators and numbers. Long names, comments, strings and blank lines cost nothing.
-MAX_TOOLKIT_TOKENS = 115_679
+MAX_TOOLKIT_TOKENS = 115_678
 NOT_LOADED = {"mmdlib._toolkit", "pandas", "sklearn"}
 #: numpydoc's checks of the summary, of the sections, and of Parameters, Returns and Yields.
 CHECKS = {"GL06", "GL07", "GL08", "SS01", "PR01", "PR02", "PR10", "RT01", "YD01"}

@@ -167,5 +167,9 @@ class Audit:
             text = f"the sample has {counted(gaps, 'row')} with no label, new or skipped"
             notify("gaps", f"{text}; the intervals allow for any class in rows like those")
         if beyond := np.sum(self.order.labelled & ~self.sample.drawn):
-            text = f"rows with no label cut {counted(beyond, 'label')} off from the random sample"
-            notify("labels beyond", f"{text}; until a top-up, each counts for its own row alone")
+            notify(
+                "labels beyond",
+                f"new or skipped rows cut {counted(beyond, 'label')} off from the random sample; "
+                "each counts for its own row alone, until a top-up with a larger --budget has "
+                "filled the gaps",
+            )
