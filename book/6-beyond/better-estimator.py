@@ -171,7 +171,7 @@ plt.show()
 # We remove duplicate rows and, among many classes, those of fewer than 170 rows, so Shuttle keeps three of its seven. FARS is every tenth row.
 #
 # We designed the estimator on 24 of them, with other seeds. The other twelve, which include no text, were **held out**.
-# Chess is not strictly held out: it has over 1,000 labels in all, so it gets the two further models, which were chosen on data that include it.
+# Chess is not strictly held out: it has over 1,000 labels in all, so it gets the two further models of step 1, which were chosen on data that include it.
 #
 # The *absolute error* is the mean of $\lvert \hat\theta_y - \theta_y \rvert$ over the classes. For each data set we divide `AutoQuantifier`'s error by the rival's, and report the geometric mean of these ratios. Below 1 favours ours.
 
@@ -301,7 +301,6 @@ rerun = errors["EMQ, our rerun"] / errors["EMQ, published"]
 glue("better-benchmark", geometric(gains), ".2f")
 glue("better-benchmark-nursery", geometric(gains[gains.index != "nursery"]), ".2f")
 glue("better-benchmark-wins", int((gains < 1).sum()) if has_published else np.nan)
-glue("better-rerun-sets", int(errors["EMQ, our rerun"].count()))
 glue("better-rerun", (rerun - 1).abs().max(), ".1%")
 gaps = (errors["EMQ, our rerun"] - errors["EMQ, published"]).abs()
 glue("better-rerun-exact", int((gaps < 5.1e-6).sum()) if has_published else np.nan)
@@ -310,7 +309,7 @@ listed = listed.rename(index={name: f"{name} *" for name in benchmark.ALSO_COMPA
 table(listed.rename_axis("data set"), dict.fromkeys(errors, ".4f") | {"Auto / best": ".2f"})
 
 # %% [markdown]
-# Our rerun of EMQ covers {glue:text}`better-rerun-sets` of the sets. It gives all five published decimals on {glue:text}`better-rerun-exact`, and is never more than {glue:text}`better-rerun` off.
+# Our rerun of EMQ gives all five published decimals on {glue:text}`better-rerun-exact` of the sets, and is never more than {glue:text}`better-rerun` off.
 # `AutoQuantifier` beats the best of the eight published methods on {glue:text}`better-benchmark-wins` of {glue:text}`better-benchmark-sets` sets, and has {glue:text}`better-benchmark` of that error in the geometric mean. Nursery's labels follow a rule, which boosted trees learn almost exactly; without it the ratio is {glue:text}`better-benchmark-nursery`.
 #
 # On cmc, its worst set, a bag is larger than the pool from which it is drawn. The fit test can {ref}`take the repeated rows for drift <safeguards-drift>`, which adds to the error.
@@ -339,7 +338,7 @@ table(strongest.rename_axis("Auto's error over that of"), formats)
 # %% [markdown]
 # Against these rivals the lead is smaller, so much of the lead over the published methods comes from using trees.
 # Over all the sets the closest rival is {glue:text}`better-all-rival`: `AutoQuantifier` has {glue:text}`better-all-ratio` of its absolute error, and {glue:text}`better-all-relative` of its relative error. Without Nursery the closest is {glue:text}`better-others-rival`, and the absolute ratio is {glue:text}`better-others-ratio`.
-# That lead comes from the large sets. On the {glue:text}`better-smaller-sets` with fewer than 5,000 labels it is about a tie with {glue:text}`better-smaller-rival`, at {glue:text}`better-smaller-ratio` and {glue:text}`better-smaller-relative`.
+# That lead comes from the large sets. On the {glue:text}`better-smaller-sets` with fewer than 5,000 labels it is about a tie with {glue:text}`better-smaller-rival`, at {glue:text}`better-smaller-ratio` in absolute and {glue:text}`better-smaller-relative` in relative error.
 #
 # ## The answer
 #

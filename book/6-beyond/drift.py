@@ -504,14 +504,14 @@ glue("drift-far-worst", far_ratio.max(), ".2f")
 glue("drift-far-set", datasets.catalogue().title[far_ratio.idxmax()])
 glue("drift-equal-width", side["equal labels"].width["By misfit"], ".2f")
 slight = pd.concat(sources.by_data_set(f"slight {size}").error.unstack(0) for size in (0.05, 0.1))
-glue("drift-slight", (slight["By misfit"] - slight["Matching"]).max(), ".4f")
+prose((slight["By misfit"] - slight["Matching"]).max() < 0.001, "it adds less than 0.001")
 prose(losses["error, remedy 1"][0] < 1.05, "Remedy 1 costs little under A1.")
 prose(losses["error, remedy 2"][0] > 1.1, "its error is larger even under A1")
 prose(losses["covers, remedy 2"][1] < 0.92, "its intervals cover too seldom")
 
 # %% [markdown]
 # - **Remedy 1 costs little under A1.** It acts only on false alarms, and its intervals are {glue:text}`drift-a1-width` wider on average.
-#   It also does little harm when the drift is slight and the shift large. With two normal classes, up to 4,000 labels, 50,000 rows at a share of 0.05 and a drift of up to 0.1 standard deviations across the gap, it adds at most {glue:text}`drift-slight` to the error.
+#   It also does little harm when the drift is slight and the shift large. With two normal classes, up to 4,000 labels, 50,000 rows at a share of 0.05 and a drift of up to 0.1 standard deviations across the gap, it adds less than 0.001 to the error.
 # - **When the shares move far as well, remedy 1 discounts true shifts too.** It still gains on some data sets. At worst, on {glue:text}`drift-far-set`, its error is {glue:text}`drift-far-worst` times that of matching.
 # - **Remedy 2 expects the new source to be like the old ones.** If they all had similar shares and the new one does not, it underestimates the change: its error is larger even under A1, and its intervals cover too seldom. Leave `groups` out if you expect a change that the labelled sources never showed.
 # - **With equal labels per class, the estimate is that of matching.** The intervals still cover, but their mean width is {glue:text}`drift-equal-width`. If you expect drift, label rows at random.
