@@ -51,7 +51,7 @@ print(f"The true share of class 1 is {y[300:].mean():.3f}.")
 # The book is a companion to the paper of {cite:t}`iyer2014`, and to the slides of a talk by {cite:t}`sriperumbudur2009`. It derives and checks their results, reruns the experiments, and then goes further. Brackets hold 95% intervals.
 
 # %% tags=["remove-cell"]
-from mmdbook import sources
+from mmdbook import results, sources
 from mmdbook.comparison import scores
 from mmdbook.notebook import glue, prose
 from mmdbook.paper.curves import Errors
@@ -78,6 +78,9 @@ real = sources.by_data_set()
 glue("welcome-real", len(real.coverage["By misfit"]))
 glue("welcome-worst", real.coverage["By misfit"].min(), ".0%")
 glue("welcome-lost", (real.error["By misfit"] > real.error[sources.best_of_quapy()]).sum())
+tweets = results.load("semeval").set_index(["method", "sampling"]).distance
+gain = tweets["By misfit"] / tweets["Labelled shares", "auto"]
+prose(gain["random"] < 0.5 < 0.8 < gain["auto"] < 1, "it was little better than ignoring them")
 
 # %% [markdown]
 # - **The main theorem holds,** though its proof needs {doc}`one lemma <2-guarantees/lemma-2>` corrected. Its bound is too loose for an error bar.

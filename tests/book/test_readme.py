@@ -48,6 +48,9 @@ def test_the_stored_tables_bear_out_its_cautions():
     assert scores.against_rivals(scores.SMALLER).absolute.max() == pytest.approx(1, abs=0.05)
     for method in "MMD", "MMD-MKL", "PE-DR", "SMO-MKL":
         assert errors.ratio("EM", method, UCI).high < 1
+    semeval = results.load("semeval").query("method == 'By misfit'").set_index("sampling")
+    assert semeval.distance["auto"] / semeval.distance["random"] == pytest.approx(2, abs=0.2)
+    assert semeval.width.min() > 0.9
 
 
 def test_the_example_prints_what_is_shown(capsys):

@@ -17,9 +17,11 @@ LABELLED = "Labelled shares"
 SET_SIZE, FEWEST_ROWS = 500, 5
 
 
-def fitted(method: str, X: Any, y: Any, groups: Any, seed: int) -> AutoQuantifier:
+def fitted(
+    method: str, X: Any, y: Any, groups: Any, seed: int, sampling: str = "auto"
+) -> AutoQuantifier:
     """Return the model of `drift=False`, of the default, or of the default with `groups`."""
-    model = AutoQuantifier(seed, drift=method != MATCHING)
+    model = AutoQuantifier(seed, drift=method != MATCHING, sampling=sampling)
     return model.fit(X, y, groups if method == SOURCES else None)
 
 

@@ -14,7 +14,6 @@ import numpy as np
 
 from mmdbook import runner
 from mmdbook.sources import ours, protocol
-from mmdlib import AutoQuantifier
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 TWEETS_OF_2017 = 12_379  # the last rows of the data set
@@ -59,9 +58,8 @@ def score(method: str, sampling: str) -> list[runner.Row]:
     truths = np.array([indicators[rows].mean(axis=0) for rows in topics])
     if method == ours.LABELLED:
         return [_distances([indicators[old].mean(axis=0)] * len(topics), truths)]
-    model = AutoQuantifier(0, drift=method != ours.MATCHING, sampling=sampling)
     with warnings.catch_warnings(action="ignore"):
-        model.fit(X[old], data.y[old], data.groups[old] if method == ours.SOURCES else None)
+        model = ours.fitted(method, X[old], data.y[old], data.groups[old], 0, sampling)
         found = [model.estimate(X[rows]) for rows in topics]
     ratios, lower, upper = np.stack([[e.ratios, e.lower, e.upper] for e in found], axis=1)
     covered = (lower <= truths) & (truths <= upper)
